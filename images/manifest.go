@@ -1,0 +1,76 @@
+package images
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Format is the version of the manifest's layout.
+const Format = 1
+
+// Manifest describes an image.
+type Manifest struct {
+	Format int    `json:"format"`
+	Key    string `json:"key"`
+	// Kind is debug, optimised, packaged or prefix.
+	Kind string `json:"kind"`
+	Arch string `json:"arch"`
+	Facts
+	CMake   map[string]string `json:"cmake,omitempty"`
+	Sources []Source          `json:"sources"`
+}
+
+// Facts are measured from the image's files.
+type Facts struct {
+	LLVMVersion       string `json:"llvm_version"`
+	DebugInfo         bool   `json:"debug_info"`
+	Assertions        bool   `json:"assertions"`
+	ABIBreakingChecks bool   `json:"abi_breaking_checks"`
+	RTTI              bool   `json:"rtti"`
+	CXXStandard       string `json:"cxx_standard"`
+	CXXLibrary        string `json:"cxx_library"`
+	// CXXFlags are what code that opt loads must be compiled with.
+	CXXFlags []string `json:"cxx_flags"`
+	// LegacyPasses says whether opt runs legacy passes, and LegacyFlags what it needs for that.
+	LegacyPasses bool              `json:"legacy_passes"`
+	LegacyFlags  []string          `json:"legacy_flags"`
+	Targets      []string          `json:"targets"`
+	Tools        []string          `json:"tools"`
+	BuildIDs     map[string]string `json:"build_ids"`
+}
+
+// Source is a file that went into the image.
+type Source struct {
+	Name   string `json:"name"`
+	SHA256 string `json:"sha256"`
+}
+
+// ParseManifest reads the value of ManifestLabel.
+func ParseManifest(label string) (Manifest, error) {
+	var m Manifest
+	if err := json.Unmarshal([]byte(label), &m); err != nil {
+		return m, fmt.Errorf("its manifest is damaged: %w", err)
+	}
+	if m.Format != Format {
+		return m, fmt.Errorf("its manifest has format %d and this tcb reads %d; upgrade tcb", m.Format, Format)
+	}
+	return m, nil
+}
+
+// Major is LLVM's major version.
+func (f Facts) Major() int {
+	text, _, _ := strings.Cut(f.LLVMVersion, ".")
+	major, _ := strconv.Atoi(text)
+	return major
+}
+
+// Has reports whether the image has one of LLVM's programs.
+func (f Facts) Has(tool string) bool { return slices.Contains(f.Tools, tool) }
+
+// ShortName is the form that --toolchain takes: llvm-14-debug, llvm-14-packaged, or llvm-14 if optimised.
+func (m Manifest) ShortName() string {
+	return strings.TrimSuffix(fmt.Sprintf("llvm-%d-%s", m.Major(), m.Kind), "-optimised")
+}

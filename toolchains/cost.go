@@ -1,0 +1,49 @@
+package toolchains
+
+import (
+	"math"
+	"strings"
+	"time"
+)
+
+// Needs is an estimate of what a build takes from its builder.
+type Needs struct {
+	CPU time.Duration
+	// Disk covers the build folder, the image and the steps between.
+	Disk int64
+	// JobMemory is the memory for each compile job, and BaseMemory what the link needs on top.
+	JobMemory, BaseMemory int64
+}
+
+const gigabyte = 1_000_000_000
+
+// Needs scales the measured cost of a debug LLVM 9 with one target (docs/performance.md).
+// The factors for optimisation, clang and more targets are ratios of file counts and guesses, not measurements.
+func (s Spec) Needs() Needs {
+	if !s.Kind.FromSource() {
+		return Needs{CPU: time.Minute, Disk: 3 * gigabyte}
+	}
+	major := s.Major
+	if major == 0 {
+		major = Releases[len(Releases)-1].Major
+	}
+	size := math.Pow(1.1, float64(major-9))
+	if targets := s.CMake["LLVM_TARGETS_TO_BUILD"]; targets == "all" {
+		size *= 2.5
+	} else {
+		size *= 1 + 0.15*float64(strings.Count(targets, ";"))
+	}
+	if len(s.Projects()) > 0 {
+		size *= 3
+	}
+	cpu := 900 * size
+	if s.Kind == Optimised {
+		cpu *= 4
+	}
+	return Needs{
+		CPU:        time.Duration(cpu) * time.Second,
+		Disk:       int64((3 + 4*size) * gigabyte),
+		JobMemory:  gigabyte * 12 / 10,
+		BaseMemory: gigabyte / 2,
+	}
+}

@@ -1,0 +1,138 @@
+package toolchains
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// Kind is how a toolchain's LLVM comes to be.
+type Kind string
+
+// The kinds of toolchain.
+const (
+	Debug     Kind = "debug"
+	Optimised Kind = "optimised"
+	Packaged  Kind = "packaged"
+	Prefix    Kind = "prefix"
+)
+
+// FromSource reports whether the kind is compiled.
+func (k Kind) FromSource() bool { return k == Debug || k == Optimised }
+
+// Request is a toolchain as the user asked for it.
+type Request struct {
+	Kind Kind
+	// Version is a major, or a whole version. Empty means the default, or whatever Archive holds.
+	Version string
+	Arch    string
+	Targets []string
+	// ABIChecks is "", "on" or "off".
+	ABIChecks string
+	// CMake holds NAME=VALUE options; of two with one name, the later counts.
+	CMake []string
+	With  []string
+	// Archive replaces the catalogue's source. For Prefix it is the packed installation.
+	Archive *File
+}
+
+// Layer is a set of pinned packages.
+type Layer struct {
+	Name     string
+	Packages []File
+}
+
+// Spec is everything that decides an image's content, pinned.
+type Spec struct {
+	Kind Kind
+	// Major is 0 where only the user's archive can tell.
+	Major int
+	Arch  string
+	// Busybox is the package that unpacks the first layer.
+	Busybox File
+	// Layers are Base, Compilers, Debuggers and, for Packaged, LLVM's own.
+	Layers  []Layer
+	Archive *File
+	CMake   map[string]string
+	// Tools are the programs that a source build makes.
+	Tools []string
+}
+
+var versionPattern = regexp.MustCompile(`^([1-9]\d?)(\.\d+){0,2}$`)
+
+// Resolve checks a request and pins it.
+func Resolve(req Request) (Spec, error) {
+	if _, ok := Architectures[req.Arch]; !ok {
+		return Spec{}, fmt.Errorf("tcb builds for linux/amd64 and linux/arm64, not for %q", req.Arch)
+	}
+	release, err := resolveRelease(req)
+	if err != nil {
+		return Spec{}, err
+	}
+	packages := pins().Packages[req.Arch]
+	spec := Spec{Kind: req.Kind, Major: release.Major, Arch: req.Arch, Busybox: packages[Bootstrap][0], Archive: req.Archive}
+	sets := []string{Base, Compilers, Debuggers}
+	switch {
+	case req.Kind.FromSource():
+		if spec.Archive == nil {
+			spec.Archive = new(release.Source())
+		}
+		if spec.CMake, spec.Tools, err = configure(req); err != nil {
+			return Spec{}, err
+		}
+	case len(req.Targets)+len(req.CMake)+len(req.With) > 0 || req.ABIChecks != "":
+		return Spec{}, fmt.Errorf("--targets, --abi-checks, --cmake and --with configure a source build, and --%s takes binaries as they are; drop one or the other", req.Kind)
+	case req.Kind == Packaged && !release.Packaged:
+		return Spec{}, fmt.Errorf("LLVM %d has no packages in Debian %s, which has %s; build it from source with: tcb build llvm --version %[1]d --debug", release.Major, BaseSuite, PackagedMajors())
+	case req.Kind == Packaged:
+		sets = append(sets, packagedSet(release.Major))
+	}
+	for _, name := range sets {
+		spec.Layers = append(spec.Layers, Layer{Name: name, Packages: packages[name]})
+	}
+	return spec, nil
+}
+
+func resolveRelease(req Request) (Release, error) {
+	if req.Version == "" {
+		if req.Archive != nil {
+			return Release{}, nil
+		}
+		req.Version = strconv.Itoa(DefaultMajor)
+	}
+	known := fmt.Sprintf("the catalogue has majors %d to %d", Releases[0].Major, Releases[len(Releases)-1].Major)
+	match := versionPattern.FindStringSubmatch(req.Version)
+	if match == nil {
+		return Release{}, fmt.Errorf("%q is not an LLVM version; %s, as in --version 14", req.Version, known)
+	}
+	major, _ := strconv.Atoi(match[1])
+	if req.Archive != nil {
+		return Release{Major: major}, nil
+	}
+	release, ok := Find(major)
+	switch {
+	case !ok:
+		return Release{}, fmt.Errorf("unknown LLVM version %s: %s; for another, give its tarball with --source", req.Version, known)
+	case !strings.HasPrefix(release.Version+".", req.Version+"."):
+		return Release{}, fmt.Errorf("the catalogue's LLVM %d is %s, not %s; use --version %[1]d, or give the tarball with --source", major, release.Version, req.Version)
+	}
+	return release, nil
+}
+
+// Files lists every download that the spec needs.
+func (s Spec) Files() []File {
+	files := []File{s.Busybox}
+	for _, layer := range s.Layers {
+		files = append(files, layer.Packages...)
+	}
+	if s.Archive != nil {
+		files = append(files, *s.Archive)
+	}
+	return files
+}
+
+// Projects lists the folders beside llvm that a source build needs.
+func (s Spec) Projects() []string {
+	return strings.FieldsFunc(s.CMake["LLVM_ENABLE_PROJECTS"], func(r rune) bool { return r == ';' })
+}
