@@ -1,0 +1,131 @@
+"""Configure, compile and stage LLVM. The build folder outlives this step, so each part resumes.
+
+    build.py TOOL... -- CMAKE-OPTION...
+
+Lines that start with "progress: " or "cost: " are for tcb. Any other output explains a failure.
+"""
+
+import fcntl
+import glob
+import json
+import os
+import re
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import NoReturn, TextIO
+
+import cost
+import ninjafile
+import plan
+import stage
+
+SOURCE = "/opt/llvm/src/llvm"
+STATUS = re.compile(r"\[ninja\] (.*)")
+EXCERPT_LINES, EXCERPT_WIDTH = 25, 400
+# What a unit costs beyond its size, and what a statement that is no unit costs, in bytes of source.
+UNIT_WEIGHT, OTHER_WEIGHT, HEADER_WEIGHT = 40_000, 30_000, 500_000
+
+
+def say(text: str) -> None:
+    print(f"progress: {text}", flush=True)
+
+
+def fail(what: str, output: list[str], error: str) -> NoReturn:
+    """Exit with the first error and the lines after it."""
+    first = next((i for i, line in enumerate(output) if re.search(error, line)), max(0, len(output) - EXCERPT_LINES))
+    sys.exit("\n".join([what, *(line[:EXCERPT_WIDTH] for line in output[first : first + EXCERPT_LINES])]))
+
+
+def configure(options: list[str], log: TextIO) -> None:
+    if Path("configured").exists():
+        return
+    say("configuring")
+    Path("CMakeCache.txt").unlink(missing_ok=True)
+    command = ["cmake", "-G", "Ninja", "-S", SOURCE, "-B", ".", "-Wno-dev", "-DCMAKE_INSTALL_PREFIX=/opt/llvm", *options]
+    result = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace")
+    log.write(result.stdout)
+    if result.returncode:
+        fail("command: cmake", result.stdout.splitlines(), "CMake Error")
+    Path("configured").touch()
+
+
+def weight(edge: ninjafile.Edge) -> int:
+    if edge.variables.get("KIND") == "header":
+        return HEADER_WEIGHT
+    return int(edge.variables["BYTES"]) + UNIT_WEIGHT if "BYTES" in edge.variables else OTHER_WEIGHT
+
+
+class Progress:
+    """Counts files, and predicts the time left from the bytes of source compiled so far."""
+
+    def __init__(self, edges: list[ninjafile.Edge]) -> None:
+        self.units = {e.outputs[0]: e for e in edges if e.rule == "tcb_compile"}
+        dry = subprocess.run(["ninja", "-f", "fast.ninja", "-n"], stdout=subprocess.PIPE, text=True, errors="replace")
+        self.pending = STATUS.findall(dry.stdout)
+        self.files = sum(map(self.files_in, self.units))
+        self.files_done = self.files - sum(map(self.files_in, self.pending))
+        self.work, self.work_done = sum(map(self.work_in, self.pending)), 0
+        self.start = time.monotonic()
+        say(f"{self.files_done} of {self.files} files")
+
+    def files_in(self, name: str) -> int:
+        return int(self.units[name].variables.get("FILES", 0)) if name in self.units else 0
+
+    def work_in(self, name: str) -> int:
+        return weight(self.units[name]) if name in self.units else OTHER_WEIGHT
+
+    def finished(self, name: str) -> None:
+        self.files_done += self.files_in(name)
+        self.work_done += self.work_in(name)
+        left = (time.monotonic() - self.start) * max(0, self.work - self.work_done) / self.work_done
+        estimate = f"about {left / 60:.0f} min left" if left > 90 else f"about {left:.0f} s left"
+        say(f"{self.files_done} of {self.files} files, {estimate}")
+
+
+def compile_all(edges: list[ninjafile.Edge], jobs: str, log: TextIO) -> None:
+    os.environ["NINJA_STATUS"] = "[ninja] "
+    progress = Progress(edges)
+    # The compiler spends less time in malloc and in page faults with this allocator.
+    allocator = {"LD_PRELOAD": glob.glob("/usr/lib/*/libmimalloc.so.2")[0], "MIMALLOC_LARGE_OS_PAGES": "1"}
+    command = ["ninja", "-f", "fast.ninja", "-j", jobs]
+    failure: list[str] = []
+    with subprocess.Popen(
+        command, env=os.environ | allocator, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace"
+    ) as ninja:
+        for line in ninja.stdout or ():
+            log.write(line)
+            if failure or line.startswith(("FAILED: ", "ninja: error")):
+                failure.append(line.rstrip())
+            elif status := STATUS.match(line):
+                progress.finished(status.group(1))
+    if ninja.returncode:
+        # ninja echoes the command after FAILED; batch.py then names the compiler's own.
+        commands = [line for line in failure if line.startswith("command: ")] or [f"command: {c}" for c in failure[1:2]]
+        rest = [line for line in failure[2:] if not line.startswith("command: ")] or failure
+        fail(commands[0][:4000] if commands else "command: ninja", rest, r"\berror\b")
+
+
+def main(arguments: list[str]) -> None:
+    split = arguments.index("--")
+    tools, options = arguments[:split], arguments[split + 1 :]
+    jobs = Path("/tcb/jobs").read_text()
+    # The steps of a killed engine live on, and may still be writing here.
+    lock = os.open("lock", os.O_CREAT | os.O_RDWR)
+    say("waiting for the build folder")
+    fcntl.flock(lock, fcntl.LOCK_EX)
+    meter = cost.Meter()
+    with open("build.log", "w", buffering=1) as log:
+        configure(options, log)
+        say("planning")
+        plan.main(tools)
+        _, edges = ninjafile.parse(Path("fast.ninja").read_text())
+        compile_all(edges, jobs, log)
+    say("collecting the programs, headers and sources")
+    stage.main(tools)
+    print("cost:", json.dumps({"jobs": int(jobs), **meter.read(), **cost.predict(edges)}))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

@@ -1,0 +1,221 @@
+"""Turn the ninja graph that CMake wrote into a faster one, fast.ninja, that makes the same programs.
+
+docs/performance.md explains each rewrite.
+"""
+
+import json
+import re
+import shlex
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+import ninjafile
+import unity
+from ninjafile import Edge, escape, unescape
+
+HERE = Path(__file__).parent
+RULES = f"""
+rule tcb_compile
+  command = python3 -BS {HERE}/batch.py $KIND $in
+  depfile = $OUTPUT.d
+  deps = gcc
+  description = $OUTPUT
+"""
+
+
+@dataclass(frozen=True)
+class Tier:
+    """A precompiled header. Its list of includes is pch/NAME.txt."""
+
+    name: str
+    parent: str | None
+    # The folders of the build tree whose libraries use it.
+    folders: str
+    # The library whose flags it takes, and whose generated headers it waits for.
+    model: str
+
+
+TIERS = [
+    Tier("support", None, r"lib/", "LLVMSupport"),
+    Tier("object", "support", r"lib/(BinaryFormat|DebugInfo|DW\w+|InterfaceStub|MCA?|Obj\w+|Remarks|TextAPI|XRay)/", "LLVMMC"),
+    Tier(
+        "ir",
+        "object",
+        r"(lib/(IR\w*|Analysis|Transforms|Passes|Bitcode|AsmParser|Linker|LTO|FuzzMutate|Frontend|ExecutionEngine|ProfileData|SandboxIR)"
+        r"|tools/opt)/",
+        "LLVMCore",
+    ),
+    Tier("codegen", "ir", r"lib/(CodeGen|Target)/", "LLVMCodeGen"),
+]
+
+# TableGen runs for minutes unoptimised. These files take most of that time.
+HOT_GENERATOR_FILES = re.compile(r"/(Record|TGParser|TGLexer|CodeGenDAGPatterns|DAGISelMatcherOpt|InfoByHwMode)\.cpp$")
+# So do these, of which it gets an optimised copy.
+HOT_SUPPORT_FILES = re.compile(r"/lib/Support/(DJB|FoldingSet|NativeFormatting|StringMap|raw_ostream)\.cpp$")
+OPTIMISED = ["-g0", "-O1"]
+# Flags that differ between LLVM's libraries only to keep symbols private, or to quiet warnings.
+DROPPED_FLAGS = re.compile(r"-fvisibility=hidden|-W.*|-pedantic|-fdiagnostics-color|-fcolor-diagnostics")
+
+
+def write_if_changed(path: Path, text: str) -> None:
+    if not path.exists() or path.read_text() != text:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+
+
+def words(edge: Edge, variable: str) -> list[str]:
+    return shlex.split(unescape(edge.variables.get(variable, "")))
+
+
+def flags(edge: Edge) -> tuple[str, ...]:
+    return tuple(f for f in words(edge, "FLAGS") if not DROPPED_FLAGS.fullmatch(f))
+
+
+def target(edge: Edge) -> str:
+    """The CMake target of a compile or link statement."""
+    return edge.rule.partition("__")[2].rpartition("_")[0]
+
+
+class Planner:
+    def __init__(self, edges: list[Edge], goals: list[str], compiler: str) -> None:
+        self.maker = ninjafile.makers(edges)
+        needed = ninjafile.closure(goals, self.maker)
+        self.edges = [e for e in edges if e in needed]
+        self.compiler = compiler
+        self.compiles = [e for e in self.edges if e.rule.startswith("CXX_COMPILER__")]
+        self.links = [e for e in self.edges if re.match(r"CXX_(EXECUTABLE|SHARED_LIBRARY)_LINKER__", e.rule)]
+        self.generators = [e for e in self.links if target(e).endswith("tblgen")]
+        # What is linked into a program piecemeal cannot lean on the objects of the upper tiers.
+        programs = [e for e in self.links if "EXECUTABLE" in e.rule]
+        self.piecemeal = {target(self.maker[p]) for e in programs for p in e.implicit if p.endswith(".a") and p in self.maker}
+        self.common_flags = flags(next((e for e in self.compiles if target(e) == TIERS[0].model), self.compiles[0]))
+        self.headers: dict[str, Edge] = {}
+        self.sizes: dict[Edge, int] = {}
+        self.numbers: Counter[str] = Counter()
+        self.optimised = any(re.fullmatch(r"-O[^0]*", f) for f in self.common_flags)
+        # Objects whose inline functions are optimised. The linker keeps the first copy that it meets.
+        self.hot_objects: list[str] = []
+
+    def job(self, kind: str, output: str, model: Edge, extra: list[str], **fields: object) -> str:
+        command = [self.compiler, *words(model, "DEFINES"), *words(model, "INCLUDES"), *flags(model), "-w", *extra]
+        path = f"{output}.json"
+        content = {"command": command, "output": output, "headers": [], "header_flags": [], **fields}
+        write_if_changed(Path(path), json.dumps(content, indent=1))
+        return path
+
+    def chain(self, name: str | None) -> list[str]:
+        """A tier's header and those below it, best first."""
+        if name is None:
+            return []
+        parent = next(t.parent for t in TIERS if t.name == name)
+        return ([f"tcb/{name}.pch"] if name in self.headers else []) + self.chain(parent)
+
+    def add_headers(self) -> None:
+        shared = [] if self.optimised else ["-fpch-codegen", "-fpch-debuginfo"]
+        for tier in TIERS:
+            model = next((e for e in self.compiles if target(e) == tier.model and flags(e) == self.common_flags), None)
+            if model is None:
+                continue
+            source = Path(f"tcb/{tier.name}.h").absolute()
+            names = (HERE / "pch" / f"{tier.name}.txt").read_text().split()
+            write_if_changed(source, "".join(f"#if __has_include(<{n}>)\n#include <{n}>\n#endif\n" for n in names))
+            output, below = f"tcb/{tier.name}.pch", self.chain(tier.parent)
+            header_flags = ["-fpch-instantiate-templates", "-Xclang", "-fno-pch-timestamp", *shared]
+            job = self.job("header", output, model, [], members=[(str(source), [])], headers=below, header_flags=header_flags)
+            self.headers[tier.name] = Edge(
+                [output], "tcb_compile", [job], below, model.order_only,
+                {"KIND": "header", "OUTPUT": output}, [f"tcb/{tier.name}.o", f"tcb/{tier.name}.weak.o"],
+            )  # fmt: skip
+
+    def headers_for(self, edge: Edge) -> list[str]:
+        fitting = [t for t in TIERS if re.match(t.folders, edge.outputs[0])]
+        # Support is built on Demangle, and so is everything that links the first tier.
+        if not fitting or flags(edge) != self.common_flags or target(edge) == "LLVMDemangle":
+            return []
+        return self.chain((fitting[0] if target(edge) in self.piecemeal else fitting[-1]).name)
+
+    def add_group(self, group: list[Edge], extra: list[str], headers: list[str]) -> dict[str, str]:
+        """Add units for files that have the same flags. Return the unit's object for each file's."""
+        model, by_source = group[0], {unescape(e.inputs[0]): e for e in group}
+        objects = {}
+        for unit in unity.pack([unity.scan(path) for path in by_source]):
+            self.numbers[target(model)] += 1
+            output = f"tcb/{target(model)}/{self.numbers[target(model)]}.o"
+            usable = [] if unit.members[0].first else headers
+            job = self.job("unit", output, model, extra, members=[(m.path, m.macros) for m in unit.members], headers=usable)
+            variables = {"KIND": "unit", "OUTPUT": output, "FILES": str(len(unit.members)), "BYTES": str(unit.size)}
+            edge = Edge([output], "tcb_compile", [job], model.implicit + usable, model.order_only, variables)
+            self.edges.append(edge)
+            self.sizes[edge] = unit.size
+            objects |= {by_source[m.path].outputs[0]: output for m in unit.members}
+        return objects
+
+    def add_units(self) -> None:
+        generator_only = {target(e) for e in self.compiles if re.match(r"(lib|utils)/TableGen/", e.outputs[0])}
+        groups: dict[tuple[object, ...], list[Edge]] = defaultdict(list)
+        for edge in self.compiles:
+            source = unescape(edge.inputs[0])
+            if Path(source).exists() and '"' not in source:
+                hot = target(edge) in generator_only and bool(HOT_GENERATOR_FILES.search(source))
+                shape = (edge.variables.get(v) for v in ("DEFINES", "INCLUDES", "FLAGS"))
+                groups[hot, edge.rule, *shape, *edge.implicit, *edge.order_only].append(edge)
+
+        replacement: dict[str, str] = {}
+        for key, group in groups.items():
+            if key[0]:
+                objects = self.add_group(group, OPTIMISED, [])
+                self.hot_objects += objects.values()
+            elif target(group[0]) in generator_only:
+                objects = self.add_group(group, ["-g0", "-O0"], [] if self.optimised else self.chain("support"))
+            else:
+                objects = self.add_group(group, [], self.headers_for(group[0]))
+            replacement |= objects
+        if not self.optimised and (support := [e for e in self.compiles if HOT_SUPPORT_FILES.search(e.inputs[0])]):
+            copies = list(dict.fromkeys(self.add_group(support, OPTIMISED, []).values()))
+            self.hot_objects += copies
+            for edge in self.generators:
+                edge.inputs += copies
+                edge.variables["LINK_FLAGS"] = edge.variables.get("LINK_FLAGS", "") + " -Wl,--allow-multiple-definition"
+
+        self.edges = [e for e in self.edges if e.outputs[0] not in replacement]
+        for edge in self.edges:
+            for paths in (edge.inputs, edge.implicit, edge.order_only):
+                paths[:] = dict.fromkeys(replacement.get(p, p) for p in paths)
+
+    def rewrite_links(self) -> None:
+        library = next((e for e in self.links if target(e) == "LLVM"), None)
+        for edge in self.links:
+            if edge is library:
+                edge.inputs += [f"tcb/{name}.weak.o" for name in self.headers]
+            elif "support" in self.headers and "lib/libLLVMSupport.a" in edge.implicit:
+                edge.inputs.append("tcb/support.o")
+                edge.variables["LINK_FLAGS"] = edge.variables.get("LINK_FLAGS", "") + " -Wl,--gc-sections"
+        for edge in self.generators:
+            edge.inputs.sort(key=lambda path: path not in self.hot_objects)
+        opt = next((e for e in self.links if target(e) == "opt"), None)
+        if library and opt:
+            # opt holds the whole library and answers to its name. A debugger then reads LLVM's
+            # symbols once and not at every run, and a plugin that links the library gets opt itself.
+            opt.inputs += library.inputs
+            opt.implicit, opt.order_only = library.implicit, library.order_only
+            opt.variables["LINK_LIBRARIES"] = library.variables["LINK_LIBRARIES"]
+            soname = library.variables["SONAME"]
+            opt.variables["LINK_FLAGS"] = f"{opt.variables.get('LINK_FLAGS', '')} -no-pie -Wl,--export-dynamic -Wl,-soname,{soname}"
+
+    def ordered(self) -> list[Edge]:
+        """ninja starts ready statements in the order of the file: put first what others wait for."""
+        edges = [*self.headers.values(), *self.edges]
+        urgent = ninjafile.closure([e.outputs[0] for e in self.generators], ninjafile.makers(edges))
+        return sorted(edges, key=lambda e: (e in self.sizes, e not in urgent, -self.sizes.get(e, 0)))
+
+
+def main(goals: list[str]) -> None:
+    header, edges = ninjafile.parse(Path("build.ninja").read_text())
+    cache = dict(re.findall(r"^(\w+):\w+=(.*)$", Path("CMakeCache.txt").read_text(), re.M))
+    planner = Planner(edges, goals, cache["CMAKE_CXX_COMPILER"])
+    planner.add_headers()
+    planner.add_units()
+    planner.rewrite_links()
+    body = "".join(edge.text() for edge in planner.ordered())
+    Path("fast.ninja").write_text(f"{header}{RULES}{body}default {' '.join(map(escape, goals))}\n")

@@ -1,0 +1,49 @@
+"""Copy from the build folder to /tcb/out all that the image needs to be whole without it."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+PREFIX = Path("/opt/llvm")
+OUT = Path("/tcb/out")
+
+
+def copy(source: Path, destination: Path) -> None:
+    destination.parent.mkdir(parents=True, exist_ok=True)
+    if not os.path.lexists(destination):
+        shutil.copy(source, destination, follow_symlinks=False)
+
+
+def copy_with_target(path: Path) -> None:
+    copy(path, OUT / path)
+    if path.is_symlink():
+        copy_with_target(path.with_name(path.readlink().name))
+
+
+def debug_files() -> set[Path]:
+    """The split DWARF of every object, and each file that was read to make one."""
+    listing = subprocess.run(["ninja", "-f", "fast.ninja", "-t", "deps"], check=True, stdout=subprocess.PIPE, text=True)
+    files: set[Path] = set()
+    for line in set(listing.stdout.splitlines()):
+        if line.startswith(" "):
+            files.add(Path(os.path.abspath(line.strip())))
+        elif line:
+            made = Path(line.partition(": #deps")[0]).absolute()
+            files.update(made.parent.glob(f"{made.stem}.*dwo"))
+    return {file for file in files if file.is_relative_to(PREFIX) and file.suffix != ".pch"}
+
+
+def main(tools: list[str]) -> None:
+    components = ["llvm-headers", "cmake-exports"]
+    programs = [Path("bin", tool) for tool in tools]
+    if "clang" in tools:
+        components += ["clang-resource-headers", "clang-headers"]
+        programs.append(Path("bin/clang++"))
+    for path in [*programs, *Path("lib").glob("libLLVM*.so*")]:
+        copy_with_target(path)
+    for component in components:
+        subprocess.run(["cmake", "--install", ".", "--prefix", OUT, "--component", component], check=True, stdout=subprocess.DEVNULL)
+    if "CMAKE_BUILD_TYPE:STRING=Debug" in Path("CMakeCache.txt").read_text():
+        for file in debug_files():
+            copy(file.resolve(), OUT / file.relative_to(PREFIX))

@@ -1,0 +1,23 @@
+#!/bin/sh
+# Put LLVM at /opt/llvm, fit it for plugins, and measure it.
+#   finish.sh staged | archive | packaged MAJOR
+set -eu
+case $1 in
+staged)
+	cp -a /tcb/in /opt/llvm
+	echo /opt/llvm/lib >/etc/ld.so.conf.d/llvm.conf
+	;;
+archive)
+	mkdir /opt/llvm
+	tar --no-same-owner -xf /tcb/files/* -C /opt/llvm
+	;;
+packaged)
+	ln -s "/usr/lib/llvm-$2" /opt/llvm
+	;;
+esac
+# A clang++ of LLVM's own comes first on PATH.
+ln -s /usr/bin/clang++-16 /usr/local/bin/clang++
+python3 -B /tcb/scripts/components.py
+ldconfig
+python3 -B /tcb/scripts/measure.py >/opt/llvm/facts.json
+exec sh /tcb/common/tidy.sh

@@ -1,0 +1,69 @@
+"""Print the facts of the LLVM at /opt/llvm as JSON. They come from its files, not from what was asked for."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+BIN = Path("/opt/llvm/bin")
+OPT = str(BIN / "opt")
+
+
+def output(*command: str) -> str:
+    result = subprocess.run(command, capture_output=True, text=True, errors="replace")
+    if result.returncode:
+        sys.exit(f"{' '.join(command)} fails in the image: {result.stderr.strip()}")
+    return result.stdout
+
+
+def config(flag: str) -> list[str]:
+    return output(str(BIN / "llvm-config"), flag).split()
+
+
+def legacy_flags() -> list[str] | None:
+    """What opt needs to run a legacy pass, or None if it cannot."""
+    for flags in (["-enable-new-pm=0"], []):
+        if subprocess.run([OPT, *flags, "-mem2reg", "-disable-output"], input=b"", capture_output=True).returncode == 0:
+            return flags
+    return None
+
+
+def main() -> None:
+    version = output(OPT, "--version")
+    libraries = re.findall(r"=> (\S*/libLLVM\S*)", output("ldd", OPT))
+    symbols = output("nm", "--dynamic", "--defined-only", "--no-sort", OPT, *libraries)
+    rtti = "_ZTIN4llvm4PassE" in symbols
+    assertions = "with assertions" in version
+    libcxx = "NSt3__1" in symbols
+    stated = config("--cxxflags")
+    standard = next((flag.removeprefix("-std=") for flag in stated if flag.startswith("-std=")), "c++17")
+    flags = ["-I/opt/llvm/include", f"-std={standard}", *(f for f in stated if f.startswith("-D") and f != "-DNDEBUG")]
+    flags += [] if rtti else ["-fno-rtti"]
+    # Some of LLVM's classes have more members with assertions, so a plugin must agree with opt.
+    flags += ["-UNDEBUG" if assertions else "-DNDEBUG"]
+    flags += ["-stdlib=libc++"] if libcxx else [] if "__cxx11" in symbols else ["-D_GLIBCXX_USE_CXX11_ABI=0"]
+    tools = sorted(path.name for path in BIN.iterdir() if path.is_file() and os.access(path, os.X_OK))
+    notes = {Path(file).name: output("readelf", "--notes", file) for file in (OPT, *libraries, *map(str, BIN.glob("clang")))}
+    legacy = legacy_flags()
+    facts = {
+        "llvm_version": re.findall(r"LLVM version (\d+\.\d+\.\d+)", version)[0],
+        "debug_info": ".debug_info" in output("readelf", "--wide", "--sections", OPT),
+        "assertions": assertions,
+        "abi_breaking_checks": "_ZN4llvm23EnableABIBreakingChecksE" in symbols,
+        "rtti": rtti,
+        "cxx_standard": standard,
+        "cxx_library": "libc++" if libcxx else "libstdc++",
+        "cxx_flags": flags,
+        "legacy_passes": legacy is not None,
+        "legacy_flags": legacy or [],
+        "targets": sorted(config("--targets-built")),
+        "tools": tools,
+        "build_ids": {name: found for name, text in notes.items() for found in re.findall(r"Build ID: (\w+)", text)},
+    }
+    print(json.dumps(facts, indent=1))
+
+
+if __name__ == "__main__":
+    main()
