@@ -1,0 +1,57 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tcb-dev/tcb/images"
+	"github.com/tcb-dev/tcb/internal/store"
+)
+
+func inspectCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:               "inspect IMAGE",
+		Short:             "Show a toolchain's manifest",
+		Example:           "  tcb inspect llvm-10-debug --json",
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: completeToolchain,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return withStore(cmd.Context(), "auto", func(s store.Store) error {
+				found, err := s.Find(cmd.Context(), args[0])
+				switch {
+				case err != nil:
+					return err
+				case len(found) > 1:
+					s.Display.Note("%d images are %s; this is the newest", len(found), args[0])
+				}
+				if asJSON {
+					return printJSON(found[0])
+				}
+				return printImage(found[0])
+			})
+		},
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print the whole manifest as JSON")
+	return cmd
+}
+
+func printImage(image images.Image) error {
+	m := image.Manifest
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	for _, row := range [][2]any{
+		{"image", image.Tag}, {"key", m.Key}, {"kind", m.Kind}, {"arch", m.Arch}, {"size", store.Size(image.Size)},
+		{"llvm_version", m.LLVMVersion}, {"debug_info", m.DebugInfo}, {"assertions", m.Assertions},
+		{"abi_breaking_checks", m.ABIBreakingChecks}, {"rtti", m.RTTI}, {"cxx_standard", m.CXXStandard}, {"cxx_library", m.CXXLibrary},
+		{"cxx_flags", strings.Join(m.CXXFlags, " ")}, {"legacy_passes", m.LegacyPasses},
+		{"targets", strings.Join(m.Targets, " ")}, {"tools", strings.Join(m.Tools, " ")},
+		{"sources", fmt.Sprintf("%d files, which --json lists with their digests", len(m.Sources))},
+	} {
+		fmt.Fprintf(table, "%s\t%v\n", row[0], row[1])
+	}
+	return table.Flush()
+}

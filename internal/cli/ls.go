@@ -1,0 +1,53 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tcb-dev/tcb/internal/store"
+)
+
+func lsCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:     "ls",
+		Short:   "List the toolchains, newest first",
+		Example: "  tcb ls",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return withStore(cmd.Context(), "auto", func(s store.Store) error {
+				list, err := s.Engine.Images(cmd.Context())
+				if err != nil {
+					return err
+				}
+				if asJSON {
+					return printJSON(list)
+				}
+				table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+				fmt.Fprintln(table, "TOOLCHAIN\tLLVM\tARCH\tSIZE\tIMAGE")
+				for _, image := range list {
+					m := image.Manifest
+					fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", m.ShortName(), m.LLVMVersion, m.Arch, store.Size(image.Size), image.Tag)
+				}
+				return table.Flush()
+			})
+		},
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print the list as JSON, with the manifests")
+	return cmd
+}
+
+// completeToolchain offers the engine's toolchains.
+func completeToolchain(cmd *cobra.Command, _ []string, _ string) (names []string, _ cobra.ShellCompDirective) {
+	_ = withStore(cmd.Context(), "quiet", func(s store.Store) error {
+		list, err := s.Engine.Images(cmd.Context())
+		for _, image := range list {
+			names = append(names, image.Manifest.ShortName(), image.Tag)
+		}
+		return err
+	})
+	return names, cobra.ShellCompDirectiveNoFileComp
+}

@@ -1,0 +1,135 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tcb-dev/tcb/images"
+	"github.com/tcb-dev/tcb/internal/abi"
+	"github.com/tcb-dev/tcb/internal/pass"
+	"github.com/tcb-dev/tcb/internal/session"
+	"github.com/tcb-dev/tcb/internal/store"
+	"github.com/tcb-dev/tcb/toolchains"
+)
+
+func passCommand() *cobra.Command {
+	return group("pass", "Build, run, debug and check LLVM passes", passBuildCommand(), passRunCommand(), passDebugCommand(), passCheckCommand())
+}
+
+// sourceFlags say how a pass is compiled.
+type sourceFlags struct {
+	toolchain      toolchainFlag
+	defines, flags []string
+}
+
+func (o *sourceFlags) bind(cmd *cobra.Command) {
+	o.toolchain.bind(cmd)
+	cmd.Flags().StringArrayVarP(&o.defines, "define", "D", nil, "`NAME=VALUE`: a macro for C++ files, an option for CMake, a variable for make")
+	cmd.Flags().StringArrayVar(&o.flags, "cxxflag", nil, "a `flag` for the compiler, as in --cxxflag=-Iinclude")
+}
+
+func (o *sourceFlags) source(names []string) (pass.Source, error) {
+	source, err := pass.FindSource(names)
+	source.Defines, source.Flags = o.defines, o.flags
+	if err != nil || source.Kind == pass.Files {
+		return source, err
+	}
+	if source.Kind == pass.Plugin && len(o.defines)+len(o.flags) > 0 {
+		return source, usage("%s is built already, so -D and --cxxflag cannot change it", names[0])
+	}
+	for _, define := range o.defines {
+		if strings.Index(define, "=") < 1 || strings.HasPrefix(define, "-") {
+			return source, usage("for a project, -D takes NAME=VALUE, not %q", define)
+		}
+	}
+	return source, nil
+}
+
+// jobFlags say how a pass is run.
+type jobFlags struct {
+	sourceFlags
+	passes []string
+}
+
+func (o *jobFlags) bind(cmd *cobra.Command) {
+	o.sourceFlags.bind(cmd)
+	cmd.Flags().StringArrayVar(&o.passes, "pass", nil, "the `name` of a pass to run; repeat it for a pipeline, which may have LLVM's own passes too")
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		if own, _ := splitAtDash(cmd, args); len(own) < 2 {
+			return errors.New("give the pass's source and then the input")
+		}
+		return nil
+	}
+}
+
+func splitAtDash(cmd *cobra.Command, args []string) (own, rest []string) {
+	if at := cmd.ArgsLenAtDash(); at >= 0 {
+		return args[:at], args[at:]
+	}
+	return args, nil
+}
+
+// with runs a function with the job that the arguments describe, in an open session.
+func (o *jobFlags) with(cmd *cobra.Command, args []string, debugging bool, run func(pass.Job, *session.Session) error) (err error) {
+	ctx := cmd.Context()
+	own, optArgs := splitAtDash(cmd, args)
+	job := pass.Job{OptArgs: optArgs}
+	for _, name := range o.passes {
+		if strings.ContainsAny(name, "(<") {
+			job.Passes = append(job.Passes, name)
+		} else {
+			job.Passes = append(job.Passes, strings.Split(strings.TrimLeft(name, "-"), ",")...)
+		}
+	}
+	if job.Source, err = o.source(own[:len(own)-1]); err != nil {
+		return err
+	}
+	if job.Input, err = pass.FindInput(own[len(own)-1]); err != nil {
+		return err
+	}
+	if job.Source.Kind == pass.Plugin {
+		if job.Built, err = abi.ReadPlugin(abi.Host{}, own[0]); err != nil {
+			return err
+		}
+	}
+	var tools []string
+	if job.Input.NeedsClang {
+		tools = []string{"clang"}
+	}
+	return o.toolchain.with(ctx, tools, func(s store.Store, image images.Image) error {
+		if debugging {
+			if err := s.Native(image); err != nil {
+				return err
+			}
+		}
+		if job.Input.NeedsClang && !image.Manifest.Has("clang") {
+			if job.IR, err = borrowClang(ctx, s, image, job.Input); err != nil {
+				return err
+			}
+		}
+		return inSession(ctx, s, image, job.Reads(), func(open *session.Session) error { return run(job, open) })
+	})
+}
+
+// borrowClang compiles an input with the packaged clang of an image's major.
+func borrowClang(ctx context.Context, s store.Store, image images.Image, input pass.Input) (ir []byte, err error) {
+	major := image.Manifest.Major()
+	if release, _ := toolchains.Find(major); !release.Packaged {
+		return nil, fmt.Errorf("C and C++ input needs a clang %d, which %s lacks and Debian does not package; give IR, or add one with: tcb build llvm --version %[1]d --debug --with clang",
+			major, image.Manifest.ShortName())
+	}
+	packaged, err := s.Choose(ctx, "llvm-"+strconv.Itoa(major)+"-packaged", nil)
+	if err != nil {
+		return nil, err
+	}
+	err = inSession(ctx, s, packaged, []string{input.Path}, func(open *session.Session) error {
+		ir, err = pass.EmitIR(ctx, open, input)
+		return err
+	})
+	return ir, err
+}

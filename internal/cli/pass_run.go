@@ -1,0 +1,26 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/tcb-dev/tcb/internal/pass"
+	"github.com/tcb-dev/tcb/internal/session"
+)
+
+func passRunCommand() *cobra.Command {
+	var o jobFlags
+	var diff bool
+	cmd := &cobra.Command{
+		Use:   "run SOURCE... INPUT [-- OPT-ARGS...]",
+		Short: "Run a pass on a .ll, .bc, .c or .cpp file",
+		Example: `  tcb pass run count.cpp two.ll
+  tcb pass run . two.c --pass mem2reg --pass fold --diff
+  tcb pass run count.so two.ll -- -S -o out.ll`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return o.with(cmd, args, false, func(job pass.Job, open *session.Session) error { return job.Run(cmd.Context(), open, diff) })
+		},
+	}
+	o.bind(cmd)
+	cmd.Flags().BoolVar(&diff, "diff", false, "print what the pass changed in the IR")
+	return cmd
+}

@@ -1,0 +1,22 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/tcb-dev/tcb/internal/store"
+)
+
+func pruneCommand() *cobra.Command {
+	var all bool
+	cmd := &cobra.Command{
+		Use:     "prune",
+		Short:   "Remove tcb's build folders, downloads and compiled passes, and say what they were",
+		Example: "  tcb prune\n  tcb prune --all",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return withStore(cmd.Context(), "auto", func(s store.Store) error { return s.Prune(cmd.Context(), all, removed) })
+		},
+	}
+	cmd.Flags().BoolVar(&all, "all", false, "remove the toolchains too")
+	return cmd
+}

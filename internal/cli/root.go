@@ -1,0 +1,99 @@
+// Package cli holds the commands: one file each, which binds flags, calls and prints.
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tcb-dev/tcb/internal/cache"
+	"github.com/tcb-dev/tcb/internal/engine"
+	"github.com/tcb-dev/tcb/internal/progress"
+	"github.com/tcb-dev/tcb/internal/session"
+	"github.com/tcb-dev/tcb/internal/store"
+)
+
+// ExitStatus ends tcb with a code and no message.
+type ExitStatus = session.ExitStatus
+
+// UsageError is a mistake on the command line.
+type UsageError struct{ error }
+
+func usage(format string, args ...any) error { return UsageError{fmt.Errorf(format, args...)} }
+
+// Run runs a command line.
+func Run(ctx context.Context, args []string) error {
+	root := group("tcb", "Build pinned LLVM toolchains and debug passes inside them",
+		buildCommand(), keyCommand(), lsCommand(), inspectCommand(), rmCommand(), pruneCommand(), doctorCommand(),
+		shellCommand(), passCommand(), versionCommand())
+	root.Example = "  tcb build llvm --version 10 --debug\n  tcb pass debug count.cpp two.ll"
+	root.SilenceErrors, root.SilenceUsage, root.Version = true, true, version()
+	root.SetArgs(args)
+
+	// Whatever fails before a command runs is about the command line.
+	started := false
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		err := cmd.ValidateFlagGroups()
+		started = err == nil
+		return err
+	}
+	cmd, err := root.ExecuteContextC(ctx)
+	if err != nil && !started {
+		return usage("%w; see: %s --help", err, cmd.CommandPath())
+	}
+	return err
+}
+
+// group is a command that only holds others.
+func group(name, short string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:                        name,
+		Short:                      short,
+		SuggestionsMinimumDistance: 2,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return nil
+			}
+			if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
+				return fmt.Errorf("unknown command %q (did you mean %s?)", args[0], strings.Join(near, " or "))
+			}
+			return fmt.Errorf("unknown command %q", args[0])
+		},
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			cmd.SetOut(os.Stderr)
+			_ = cmd.Help()
+			return ExitStatus(2)
+		},
+	}
+	cmd.AddCommand(commands...)
+	return cmd
+}
+
+// withStore runs a function with the engine's store.
+func withStore(ctx context.Context, mode string, run func(store.Store) error) error {
+	dir, err := cache.Find()
+	if err != nil {
+		return err
+	}
+	eng, err := engine.Connect(ctx)
+	if err != nil {
+		return err
+	}
+	defer eng.Close()
+	return run(store.Store{Engine: eng, Cache: dir, Display: progress.New(mode)})
+}
+
+func printJSON(value any) error {
+	encoder := json.NewEncoder(os.Stdout)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
+
+func completeWith(cmd *cobra.Command, flag string, values ...string) {
+	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
+}

@@ -1,0 +1,144 @@
+package engine
+
+import (
+	"context"
+	_ "embed"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"time"
+
+	"github.com/docker/docker/api/types"
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/filters"
+	"github.com/docker/docker/api/types/mount"
+)
+
+const sessionLabel = "dev.tcb.session"
+
+// debuggerProfile is Docker's default seccomp profile, plus the call with which a debugger turns
+// off address randomisation. It is generated, since the library that has it builds only on Linux.
+//
+//go:generate go run ./seccompgen seccomp.json
+//go:embed seccomp.json
+var debuggerProfile string
+
+// Mount is a host path that a container sees.
+type Mount struct {
+	Source, Target string
+	ReadOnly       bool
+}
+
+// ContainerSpec describes a container that runs as the calling user, with no network and no capabilities.
+type ContainerSpec struct {
+	Image string
+	// Holder is its first process. It must end when its stdin does, which it also does if tcb is killed.
+	Holder  []string
+	Dir     string
+	Env     []string
+	Mounts  []Mount
+	Scratch string
+}
+
+// Container is a running container, which the engine removes when it ends.
+type Container struct {
+	engine  *Engine
+	id      string
+	holder  types.HijackedResponse
+	removed <-chan container.WaitResponse
+	lost    <-chan error
+}
+
+// Start creates and starts a container.
+func (e *Engine) Start(ctx context.Context, spec ContainerSpec) (*Container, error) {
+	config, host, err := e.configure(spec)
+	if err != nil {
+		return nil, err
+	}
+	// Once asked for, a container must be seen through, or it would stay behind.
+	ctx = context.WithoutCancel(ctx)
+	created, err := e.client.ContainerCreate(ctx, config, host, nil, nil, "")
+	if err != nil {
+		return nil, fmt.Errorf("cannot create the container: %w", err)
+	}
+	c := &Container{engine: e, id: created.ID}
+	if c.holder, err = e.client.ContainerAttach(ctx, c.id, container.AttachOptions{Stream: true, Stdin: true}); err == nil {
+		c.removed, c.lost = e.client.ContainerWait(ctx, c.id, container.WaitConditionRemoved)
+		err = e.client.ContainerStart(ctx, c.id, container.StartOptions{})
+	}
+	if err != nil {
+		_ = e.client.ContainerRemove(ctx, c.id, container.RemoveOptions{Force: true})
+		return nil, fmt.Errorf("cannot start the container: %w", err)
+	}
+	return c, nil
+}
+
+func (e *Engine) configure(spec ContainerSpec) (*container.Config, *container.HostConfig, error) {
+	info, err := e.Info()
+	if err != nil {
+		return nil, nil, err
+	}
+	config := &container.Config{
+		Image: spec.Image, Entrypoint: spec.Holder, WorkingDir: spec.Dir, Env: spec.Env, Hostname: "tcb",
+		OpenStdin: true, StdinOnce: true, AttachStdin: true,
+		// Setting up even an empty network takes longer than all the rest.
+		NetworkDisabled: true,
+		Labels:          map[string]string{sessionLabel: ""},
+	}
+	host := &container.HostConfig{
+		AutoRemove:  true,
+		NetworkMode: "none",
+		CapDrop:     []string{"ALL"},
+		SecurityOpt: []string{"no-new-privileges", "seccomp=" + debuggerProfile, "label=disable"},
+		LogConfig:   container.LogConfig{Type: "none"},
+		Tmpfs:       map[string]string{spec.Scratch: "exec,mode=1777"},
+	}
+	// On a rootless engine the caller is the container's root.
+	if !info.Rootless {
+		config.User, host.UsernsMode = fmt.Sprintf("%d:%d", os.Getuid(), os.Getgid()), "host"
+		groups, _ := os.Getgroups()
+		for _, group := range groups {
+			host.GroupAdd = append(host.GroupAdd, strconv.Itoa(group))
+		}
+		if os.Getuid() == 0 {
+			// As on the host, root may work in folders that others own.
+			host.CapAdd = []string{"DAC_OVERRIDE"}
+		}
+	}
+	for _, m := range spec.Mounts {
+		host.Mounts = append(host.Mounts, mount.Mount{Type: mount.TypeBind, Source: m.Source, Target: m.Target, ReadOnly: m.ReadOnly})
+	}
+	return config, host, nil
+}
+
+// Tell sends a line to the holder.
+func (c *Container) Tell(line string) error {
+	_, err := io.WriteString(c.holder.Conn, line+"\n")
+	return err
+}
+
+// Close ends the container with all its processes, and waits until it is gone.
+func (c *Container) Close() error {
+	c.holder.Close()
+	select {
+	case <-c.removed:
+		return nil
+	case err := <-c.lost:
+		return err
+	case <-time.After(5 * time.Second):
+		return c.engine.client.ContainerRemove(context.Background(), c.id, container.RemoveOptions{Force: true})
+	}
+}
+
+// PruneContainers removes sessions that are not running, as a crash of the engine leaves them.
+func (e *Engine) PruneContainers(ctx context.Context) (int, error) {
+	report, err := e.client.ContainersPrune(ctx, filters.NewArgs(filters.Arg("label", sessionLabel), filters.Arg("until", "1m")))
+	return len(report.ContainersDeleted), err
+}
+
+// Sessions counts the sessions that are running.
+func (e *Engine) Sessions(ctx context.Context) (int, error) {
+	list, err := e.client.ContainerList(ctx, container.ListOptions{Filters: filters.NewArgs(filters.Arg("label", sessionLabel))})
+	return len(list), err
+}

@@ -1,0 +1,172 @@
+package engine
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"time"
+
+	"github.com/moby/buildkit/client"
+	"github.com/moby/buildkit/client/llb"
+	"github.com/moby/buildkit/exporter/containerimage/exptypes"
+	gateway "github.com/moby/buildkit/frontend/gateway/client"
+	"github.com/moby/buildkit/session"
+	"github.com/moby/buildkit/session/secrets/secretsprovider"
+	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
+	"github.com/tonistiigi/fsutil"
+	fstypes "github.com/tonistiigi/fsutil/types"
+
+	"github.com/tcb-dev/tcb/images"
+)
+
+// Folder is a folder of the client's that a graph reads.
+type Folder struct {
+	Dir string
+	// Only limits it to some files.
+	Only []string
+}
+
+// Job is a graph to solve.
+type Job struct {
+	State   llb.State
+	Arch    string
+	Folders map[string]Folder
+	Secrets map[string][]byte
+	// Time is given to the folders' files and to the image.
+	Time     time.Time
+	Observer Observer
+}
+
+// ReadFile solves a graph and returns one of its files.
+func (e *Engine) ReadFile(ctx context.Context, job Job, path string) ([]byte, error) {
+	var content []byte
+	err := e.solve(ctx, job, nil, func(ctx context.Context, result *gateway.Result) (err error) {
+		content, err = readFile(ctx, result.Ref, path)
+		return err
+	})
+	return content, err
+}
+
+// Export solves a graph and stores it as an image. describe gets the image's
+// facts and gives its manifest; if it fails, no image is stored.
+func (e *Engine) Export(ctx context.Context, job Job, tag string, describe func(images.Facts) (images.Manifest, error)) error {
+	exports := []client.ExportEntry{{Type: "moby", Attrs: map[string]string{"name": tag}}}
+	return e.solve(ctx, job, exports, func(ctx context.Context, result *gateway.Result) error {
+		text, err := readFile(ctx, result.Ref, images.FactsPath)
+		if err != nil {
+			return err
+		}
+		var facts images.Facts
+		if err := json.Unmarshal(text, &facts); err != nil {
+			return err
+		}
+		manifest, err := describe(facts)
+		if err != nil {
+			return err
+		}
+		label, err := json.Marshal(manifest)
+		if err != nil {
+			return err
+		}
+		config, err := json.Marshal(ocispec.Image{
+			Created:  &job.Time,
+			Platform: ocispec.Platform{OS: "linux", Architecture: job.Arch},
+			Config:   ocispec.ImageConfig{Env: images.Env, Cmd: []string{"bash"}, Labels: map[string]string{images.ManifestLabel: string(label)}},
+			RootFS:   ocispec.RootFS{Type: "layers"},
+		})
+		result.AddMeta(exptypes.ExporterImageConfigKey, config)
+		return err
+	})
+}
+
+// readFile reads in pieces, since Docker 20.10 limits a message to 4 MiB.
+func readFile(ctx context.Context, ref gateway.Reference, path string) ([]byte, error) {
+	const piece = 2 << 20
+	var content []byte
+	for {
+		data, err := ref.ReadFile(ctx, gateway.ReadRequest{Filename: path, Range: &gateway.FileRange{Offset: len(content), Length: piece}})
+		if content = append(content, data...); err != nil || len(data) < piece {
+			return content, err
+		}
+	}
+}
+
+func (e *Engine) buildkit(ctx context.Context) (*client.Client, error) {
+	return client.New(ctx, "",
+		client.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) {
+			return e.client.DialHijack(ctx, "/grpc", "h2c", nil)
+		}),
+		client.WithSessionDialer(func(ctx context.Context, proto string, meta map[string][]string) (net.Conn, error) {
+			return e.client.DialHijack(ctx, "/session", proto, meta)
+		}),
+	)
+}
+
+func (e *Engine) solve(ctx context.Context, job Job, exports []client.ExportEntry, use func(context.Context, *gateway.Result) error) error {
+	builder, err := e.buildkit(ctx)
+	if err != nil {
+		return err
+	}
+	defer builder.Close()
+	opt := client.SolveOpt{
+		Exports:     exports,
+		LocalMounts: map[string]fsutil.FS{},
+		Session:     []session.Attachable{secretsprovider.FromMap(job.Secrets)},
+	}
+	for name, folder := range job.Folders {
+		if opt.LocalMounts[name], err = folder.open(job.Time); err != nil {
+			return err
+		}
+	}
+
+	statuses, failure := make(chan *client.SolveStatus), make(chan *StepError, 1)
+	go func() { failure <- watch(statuses, job.Observer) }()
+	var useErr error
+	_, err = builder.Build(ctx, opt, "tcb", func(ctx context.Context, c gateway.Client) (*gateway.Result, error) {
+		definition, err := job.State.Marshal(ctx, llb.Platform(ocispec.Platform{OS: "linux", Architecture: job.Arch}), llb.WithCaps(c.BuildOpts().LLBCaps))
+		if err != nil {
+			return nil, err
+		}
+		result, err := c.Solve(ctx, gateway.SolveRequest{Definition: definition.ToPB(), Evaluate: true})
+		if err != nil {
+			return nil, err
+		}
+		useErr = use(ctx, result)
+		return result, useErr
+	}, statuses)
+
+	step := <-failure
+	switch {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case useErr != nil:
+		return useErr
+	case step != nil:
+		return step
+	}
+	if _, pingErr := e.client.Ping(ctx); pingErr != nil {
+		return fmt.Errorf("the engine at %s went away; start it and run the same command, which resumes the build", e.Host)
+	}
+	return errors.Join(errors.New("the builder failed"), err)
+}
+
+// open serves the folder with fixed modes, owners and times, which would otherwise reach BuildKit's cache keys.
+func (f Folder) open(at time.Time) (fsutil.FS, error) {
+	files, err := fsutil.NewFS(f.Dir)
+	if err != nil {
+		return nil, err
+	}
+	return fsutil.NewFilterFS(files, &fsutil.FilterOpt{
+		IncludePatterns: f.Only,
+		Map: func(_ string, stat *fstypes.Stat) fsutil.MapResult {
+			stat.Mode = uint32(os.FileMode(stat.Mode).Type() | 0o755)
+			stat.Uid, stat.Gid, stat.Xattrs, stat.ModTime = 0, 0, nil, at.UnixNano()
+			return fsutil.MapResultKeep
+		},
+	})
+}

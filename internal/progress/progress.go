@@ -1,0 +1,135 @@
+// Package progress shows the steps of a long job on stderr.
+package progress
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/term"
+)
+
+// Modes are the values of --progress.
+var Modes = []string{"auto", "tty", "plain", "quiet"}
+
+const plainInterval = 10 * time.Second
+
+// Display keeps one live line on a terminal, and prints a line now and then elsewhere.
+type Display struct {
+	out  io.Writer
+	live bool
+
+	mu     sync.Mutex
+	active []*Step
+	stop   chan struct{}
+}
+
+// Step is one running part of the job.
+type Step struct {
+	display      *Display
+	name, status string
+	start, shown time.Time
+}
+
+// New returns a display in one of Modes.
+func New(mode string) *Display {
+	d := &Display{out: os.Stderr, live: mode == "tty" || mode == "auto" && term.IsTerminal(int(os.Stderr.Fd()))}
+	if mode == "quiet" {
+		d.out = io.Discard
+	}
+	return d
+}
+
+// Start shows a step until End or Drop.
+func (d *Display) Start(name string) *Step {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	step := &Step{display: d, name: name, start: time.Now()}
+	if d.active = append(d.active, step); len(d.active) == 1 {
+		d.stop = make(chan struct{})
+		go d.tick(d.stop)
+	}
+	return step
+}
+
+// Note prints a line that stays.
+func (d *Display) Note(format string, args ...any) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.clear()
+	fmt.Fprintf(d.out, "tcb: "+format+"\n", args...)
+}
+
+// Status says how far the step is.
+func (s *Step) Status(status string) {
+	s.display.mu.Lock()
+	defer s.display.mu.Unlock()
+	s.status = status
+}
+
+// End reports the step as done.
+func (s *Step) End() {
+	s.Drop()
+	s.display.Note("%s: done in %v", s.name, time.Since(s.start).Round(100*time.Millisecond))
+}
+
+// Drop takes the step off the display without a word.
+func (s *Step) Drop() {
+	d := s.display
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if !slices.Contains(d.active, s) {
+		return
+	}
+	if d.active = slices.DeleteFunc(d.active, func(other *Step) bool { return other == s }); len(d.active) == 0 {
+		close(d.stop)
+		d.clear()
+	}
+}
+
+func (s *Step) line() string {
+	return strings.TrimSpace(fmt.Sprintf("%s [%v] %s", s.name, time.Since(s.start).Round(time.Second), s.status))
+}
+
+func (d *Display) clear() {
+	if d.live {
+		fmt.Fprint(d.out, "\r\x1b[K")
+	}
+}
+
+func (d *Display) tick(stop <-chan struct{}) {
+	ticker := time.NewTicker(250 * time.Millisecond)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-stop:
+			return
+		case <-ticker.C:
+			d.draw()
+		}
+	}
+}
+
+func (d *Display) draw() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	var lines []string
+	for _, step := range d.active {
+		lines = append(lines, step.line())
+		if !d.live && time.Since(step.start) > time.Second && time.Since(step.shown) > plainInterval {
+			step.shown = time.Now()
+			fmt.Fprintln(d.out, "tcb:", step.line())
+		}
+	}
+	if d.live {
+		width, _, err := term.GetSize(int(os.Stderr.Fd()))
+		if err != nil || width == 0 {
+			width = 80
+		}
+		fmt.Fprintf(d.out, "\r\x1b[K%.*s", width-1, strings.Join(lines, " | "))
+	}
+}

@@ -1,0 +1,2 @@
+# shellcheck shell=bash
+PS1='($TCB_TOOLCHAIN) \w \$ '

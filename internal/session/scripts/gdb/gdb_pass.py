@@ -1,0 +1,124 @@
+"""Carry out the plan of `tcb pass debug` in gdb, and add the command rerun."""
+
+import os
+import shlex
+from typing import Any
+
+import gdb
+import gdb_setup
+from common import Failure
+from ir_kinds import rebuild, wait_for_plan
+
+
+def say(text: str) -> None:
+    gdb.write(f"tcb: {text}\n", gdb.STDERR)
+
+
+def c_string(text: str) -> str:
+    return '"' + "".join(chr(b) if chr(b).isalnum() and b < 128 else f"\\{b:03o}" for b in text.encode()) + '"'
+
+
+class Session:
+    def __init__(self, plan: dict[str, Any]) -> None:
+        self.plan = plan
+        # Each breakpoint that was asked for, with the words to name it by.
+        self.asked: list[tuple[gdb.Breakpoint, str]] = []
+        self.stopped = self.restarting = False
+        gdb.events.exited.connect(self.on_exit)
+        gdb.events.stop.connect(self.on_stop)
+
+    def add(self, name: str, condition: str, **where: str) -> None:
+        breakpoint_ = gdb.Breakpoint(**where)  # type: ignore[call-overload]
+        conditions = [f"$in_function({c_string(self.plan['function'])})"] if self.plan["function"] else []
+        if conditions := conditions + ([f"({condition})"] if condition else []):
+            breakpoint_.condition = " && ".join(conditions)
+        self.asked.append((breakpoint_, name))
+
+    def set_breakpoints(self) -> None:
+        for entry in self.plan["entries"] or ():
+            # With the file named, gdb searches only that and not all of LLVM.
+            where = {"source": entry["file"], "function": entry["function"]} if entry["file"] else {"function": entry["symbol"]}
+            self.add(entry["function"], "", **where)
+        for text in self.plan["breaks"] or ():
+            where, _, condition = text.partition(" if ")
+            self.add(text, condition, spec=where)
+
+    def on_stop(self, _: gdb.StopEvent) -> None:
+        if not self.stopped:
+            self.report([f"the breakpoint {name} matches no code" for b, name in self.asked if b.is_valid() and b.pending])
+        self.stopped = True
+
+    def on_exit(self, _: gdb.ExitedEvent) -> None:
+        if self.restarting:
+            return
+        missed = [(b, name) for b, name in self.asked if b.is_valid() and b.enabled and not b.hit_count]
+        if self.plan["entries"] and len(missed) < len(self.asked):
+            return
+        self.report([f"the breakpoint {name} " + ("matches no code" if b.pending else "was never hit") for b, name in missed])
+
+    def report(self, lines: list[str]) -> None:
+        for line in lines:
+            say(line)
+
+    def run(self) -> None:
+        if gdb.selected_inferior().pid:
+            self.restarting = True
+            gdb.execute("with confirm off -- kill", to_string=True)
+            self.restarting = False
+        gdb.execute("run")
+
+    def start(self) -> bool:
+        """Run to the first stop and then the user's commands. Return whether all went well."""
+        gdb_setup.preload_printer()
+        gdb.execute("set args " + shlex.join(self.plan["args"]))
+        try:
+            # gdb would remark that the plugin is not loaded yet.
+            gdb.execute("python gdb_pass.session.set_breakpoints()", to_string=True)
+            self.run()
+        except gdb.error as error:
+            say(str(error))
+            return False
+        if not self.stopped:
+            say("opt ended without stopping")
+            return False
+        worked = True
+        for command in self.plan["commands"] or ():
+            try:
+                gdb.execute(command)
+            except gdb.error as error:
+                say(f"{command}: {error}")
+                worked = False
+        return worked
+
+
+class Rerun(gdb.Command):
+    """Recompile the pass if it has changed, and run it again with the same breakpoints.
+    If it does not compile, the session stays as it is."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__("rerun", gdb.COMMAND_RUNNING)
+        self.session = session
+
+    def invoke(self, argument: str, from_tty: bool) -> None:
+        self.dont_repeat()
+        gdb.flush()
+        try:
+            rebuild(self.session.plan)
+        except Failure as failure:
+            raise gdb.GdbError(f"{failure}; the session is unchanged") from None
+        self.session.run()
+
+
+session: Session
+
+
+def main() -> None:
+    global session
+    session = Session(wait_for_plan())
+    Rerun(session)
+    worked = session.start()
+    if session.plan["batch"]:
+        gdb.flush()
+        gdb.flush(gdb.STDERR)
+        # The container's end takes opt with it, sooner than gdb would free its tables.
+        os._exit(0 if worked else 1)

@@ -1,0 +1,51 @@
+"""What every gdb in a session gets: printers, and the frame that matters after a crash."""
+
+import os
+
+import gdb
+import gdb_containers
+import gdb_ir
+from common import PREFIX
+from ir_kinds import CRASH_SIGNALS, frame_that_matters
+
+MAX_FRAMES = 200
+LLVM_PROGRAMS = {os.path.realpath(f"{PREFIX}/bin/{name}") for name in ("opt", "llc")}
+WRAPPER = "env LD_PRELOAD="
+
+
+def preload_printer() -> None:
+    import native
+
+    gdb.execute(f"set exec-wrapper {WRAPPER}{native.library('ir_printer')}")
+
+
+def on_new_objfile(event: gdb.NewObjFileEvent) -> None:
+    # `tcb pass debug` builds the printer while gdb reads opt's symbols.
+    if event.new_objfile.filename != gdb.current_progspace().filename or os.environ.get("TCB_PLANNED"):
+        return
+    if os.path.realpath(event.new_objfile.filename or "") in LLVM_PROGRAMS:
+        preload_printer()
+    elif WRAPPER in (gdb.execute("show exec-wrapper", to_string=True) or ""):
+        gdb.execute("unset exec-wrapper")
+
+
+def on_stop(event: gdb.StopEvent) -> None:
+    if not isinstance(event, gdb.SignalEvent) or event.stop_signal not in CRASH_SIGNALS:
+        return
+    frames = [gdb.newest_frame()]
+    while len(frames) < MAX_FRAMES and (older := frames[-1].older()):
+        frames.append(older)
+
+    def summary(frame: gdb.Frame) -> tuple[str, str, bool]:
+        symtab, library = frame.find_sal().symtab, gdb.solib_name(frame.pc()) or PREFIX
+        in_plugin = not library.startswith((PREFIX, "/lib", "/usr/lib"))
+        return frame.name() or "", symtab.fullname() if symtab else "", in_plugin
+
+    if chosen := frame_that_matters([summary(frame) for frame in frames]):
+        print(f"tcb: frame {chosen} led to this {event.stop_signal}:")
+        gdb.execute(f"frame {chosen}")
+
+
+gdb.pretty_printers.extend([gdb_containers.lookup, gdb_ir.lookup])
+gdb.events.new_objfile.connect(on_new_objfile)
+gdb.events.stop.connect(on_stop)

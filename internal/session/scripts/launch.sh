@@ -1,0 +1,11 @@
+#!/bin/sh
+# Run a foreground command. Docker 20.10 can size a terminal only after its program has started.
+if [ -n "${TCB_ROWS-}" ]; then
+	stty rows "$TCB_ROWS" columns "${TCB_COLUMNS-0}"
+	unset TCB_ROWS TCB_COLUMNS
+fi
+if ! command -v -- "$1" >/dev/null; then
+	echo "tcb: the toolchain has no program named $1; tcb inspect lists LLVM's tools" >&2
+	exit 127
+fi
+exec "$@"

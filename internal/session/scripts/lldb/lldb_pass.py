@@ -1,0 +1,142 @@
+"""Carry out the plan of `tcb pass debug` in lldb, and add the command rerun."""
+
+import os
+import re
+import sys
+from typing import Any
+
+sys.path[:0] = ["/tcb/session/python"]
+sys.pycache_prefix = "/tcb/cache/bytecode"
+
+import lldb
+import lldb_ir
+import native
+from common import CACHE, OPT, PREFIX, Failure, say
+from ir_kinds import CRASH_SIGNALS, frame_that_matters, rebuild, wait_for_plan
+
+MAX_FRAMES = 200
+# Without arguments, whose summaries would be pages of IR.
+FRAME = r"frame #${frame.index}: {${module.file.basename}{\`${function.name}}}{ at ${line.file.basename}:${line.number}}\n"
+SETUP = [
+    "settings set symbols.enable-lldb-index-cache true",
+    f"settings set symbols.lldb-index-cache-path {CACHE}/lldb-index",
+    "settings set target.prefer-dynamic-value no-dynamic-values",
+    f'settings set frame-format "{FRAME}"',
+    f'settings set frame-format-unique "{FRAME}"',
+    "type summary add --skip-pointers --python-function lldb_pass.lldb_ir.ir_summary --recognizer-function lldb_pass.lldb_ir.is_ir",
+    "type summary add --skip-pointers --python-function lldb_pass.lldb_ir.string_summary llvm::StringRef",
+    "command script add --function lldb_pass.rerun rerun",
+    "command script add --function lldb_pass.start tcb-start",
+]
+
+plan: dict[str, Any] = {}
+asked: list[tuple[Any, str]] = []
+
+
+def only_in_function(frame: Any, _location: object, _: object) -> bool:
+    return lldb_ir.in_function(frame.GetThread(), plan["function"])
+
+
+class SelectFrame:
+    """A stop hook that selects the frame which led to a crash."""
+
+    def __init__(self, *_: object) -> None:
+        pass
+
+    def handle_stop(self, context: Any, stream: Any) -> bool:
+        thread = context.GetThread()
+        if thread.GetStopReason() == lldb.eStopReasonSignal:
+            signal = context.GetProcess().GetUnixSignals().GetSignalAsCString(thread.GetStopReasonDataAtIndex(0))
+            if signal in CRASH_SIGNALS:
+                frames = [f for f in map(thread.GetFrameAtIndex, range(MAX_FRAMES)) if f.IsValid()]
+                chosen = frame_that_matters([summary(frame) for frame in frames])
+                stream.Print(f"tcb: frame {chosen} led to this {signal}:\n{frames[chosen]}\n")
+                thread.SetSelectedFrame(chosen)
+        return True
+
+
+def summary(frame: Any) -> tuple[str, str, bool]:
+    module, file = frame.GetModule().GetFileSpec().fullpath or PREFIX, frame.GetLineEntry().GetFileSpec().fullpath or ""
+    return frame.GetFunctionName() or "", file, not module.startswith((PREFIX, "/lib", "/usr/lib"))
+
+
+def set_breakpoints(target: Any) -> None:
+    for entry in plan["entries"] or ():
+        asked.append((target.BreakpointCreateByName(entry["symbol"]), entry["function"]))
+    for text in plan["breaks"] or ():
+        where, _, condition = text.partition(" if ")
+        line = re.fullmatch(r"(.*[^:]):(\d+)", where)
+        breakpoint_ = target.BreakpointCreateByLocation(line[1], int(line[2])) if line else target.BreakpointCreateByName(where)
+        if condition:
+            breakpoint_.SetCondition(condition)
+        asked.append((breakpoint_, text))
+    for breakpoint_, _ in asked if plan["function"] else ():
+        breakpoint_.SetScriptCallbackFunction("lldb_pass.only_in_function")
+
+
+def execute(debugger: Any, command: str) -> bool:
+    result = lldb.SBCommandReturnObject()
+    debugger.GetCommandInterpreter().HandleCommand(command, result)
+    print(result.GetOutput() or "", end="", flush=True)
+    print(result.GetError() or "", end="", file=sys.stderr, flush=True)
+    return bool(result.Succeeded())
+
+
+def launch(debugger: Any) -> bool:
+    """Run to the first stop, and return whether there was one."""
+    target = debugger.GetSelectedTarget()
+    if target.GetProcess().is_alive:
+        target.GetProcess().Kill()
+    info = lldb.SBLaunchInfo(plan["args"])
+    info.SetEnvironmentEntries([*(f"{k}={v}" for k, v in os.environ.items()), f"LD_PRELOAD={native.library('ir_printer')}"], False)
+    info.SetLaunchFlags(lldb.eLaunchFlagDisableASLR)
+    info.SetWorkingDirectory(os.getcwd())
+    for descriptor in (1, 2):
+        info.AddOpenFileAction(descriptor, f"/proc/{os.getpid()}/fd/{descriptor}", False, True)
+    error = lldb.SBError()
+    process = target.Launch(info, error)
+    if error.Fail():
+        say(f"lldb cannot start opt: {error.GetCString()}")
+        return False
+    stopped = bool(process.GetState() == lldb.eStateStopped)
+    for breakpoint_, name in asked:
+        if breakpoint_.IsValid() and (not breakpoint_.GetNumLocations() or not stopped):
+            say(f"the breakpoint {name} " + ("was never hit" if breakpoint_.GetNumLocations() else "matches no code"))
+    if stopped:
+        execute(debugger, "frame select")
+    else:
+        say("opt ended without stopping")
+    return stopped
+
+
+def rerun(debugger: Any, _command: str, result: Any, _: object) -> None:
+    """Recompile the pass if it has changed, and run it again with the same breakpoints."""
+    try:
+        rebuild(plan)
+    except Failure as failure:
+        result.SetError(f"{failure}; the session is unchanged")
+        return
+    was_async = debugger.GetAsync()
+    debugger.SetAsync(False)
+    if not launch(debugger):
+        result.SetError("no stop")
+    debugger.SetAsync(was_async)
+
+
+def start(debugger: Any, _command: str, _result: object, _: object) -> None:
+    """Run the plan of tcb pass debug."""
+    was_async = debugger.GetAsync()
+    debugger.SetAsync(False)
+    target = debugger.CreateTarget(OPT)
+    debugger.GetCommandInterpreter().HandleCommand("target stop-hook add -P lldb_pass.SelectFrame", lldb.SBCommandReturnObject())
+    plan.update(wait_for_plan())
+    set_breakpoints(target)
+    worked = launch(debugger) and all([execute(debugger, command) for command in plan["commands"] or ()])
+    if plan["batch"]:
+        os._exit(0 if worked else 1)
+    debugger.SetAsync(was_async)
+
+
+def __lldb_init_module(debugger: Any, _: object) -> None:
+    for command in SETUP:
+        execute(debugger, command)

@@ -1,0 +1,124 @@
+// Preloaded into a debugged opt, for the debugger to call. It prints IR in a forked child,
+// so that a dangling pointer or a half-built value harms only the child.
+#include "llvm/Analysis/CallGraph.h"
+#include "llvm/Analysis/CallGraphSCCPass.h"
+#include "llvm/Analysis/LazyCallGraph.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Support/raw_ostream.h"
+
+#include <csignal>
+#include <cstring>
+#include <link.h>
+#include <sched.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+using namespace llvm;
+
+// In the order of KINDS in ir_kinds.py.
+enum Kind { AValue, AType, AModule, AMetadata, ALoop, ALegacySCC, AnSCC };
+
+static const size_t TextLimit = 1 << 20;
+static const unsigned TimeLimitSeconds = 10;
+
+// Shared with the child.
+struct Answer {
+  long Length;
+  char Text[TextLimit];
+};
+static Answer *Shared;
+
+__attribute__((constructor)) static void setUp() {
+  unsetenv("LD_PRELOAD");
+  Shared = static_cast<Answer *>(mmap(nullptr, sizeof(Answer), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
+}
+
+// Breakpoints are private copies of code pages. Dropping those brings back the file's.
+static int dropBreakpoints(dl_phdr_info *Object, size_t, void *) {
+  for (int I = 0; I < Object->dlpi_phnum; ++I) {
+    const auto &Segment = Object->dlpi_phdr[I];
+    unsigned long Start = Object->dlpi_addr + Segment.p_vaddr, Slack = Start % getpagesize();
+    if (Segment.p_type == PT_LOAD && (Segment.p_flags & (PF_X | PF_W)) == PF_X)
+      syscall(SYS_madvise, Start - Slack, Segment.p_memsz + Slack, MADV_DONTNEED);
+  }
+  return 0;
+}
+
+static std::vector<const Function *> functionsOf(Kind K, const void *Object) {
+  std::vector<const Function *> Functions;
+  const Value *V = K == AValue ? static_cast<const Value *>(Object) : K == ALoop ? static_cast<const Loop *>(Object)->getHeader() : nullptr;
+  if (auto *I = dyn_cast_or_null<Instruction>(V))
+    V = I->getParent();
+  if (auto *Block = dyn_cast_or_null<BasicBlock>(V))
+    V = Block->getParent();
+  if (auto *A = dyn_cast_or_null<Argument>(V))
+    V = A->getParent();
+  if (auto *F = dyn_cast_or_null<Function>(V))
+    Functions.push_back(F);
+  if (K == ALegacySCC)
+    for (const CallGraphNode *Node : *static_cast<const CallGraphSCC *>(Object))
+      if (Node->getFunction())
+        Functions.push_back(Node->getFunction());
+  if (K == AnSCC)
+    for (const LazyCallGraph::Node &Node : *static_cast<const LazyCallGraph::SCC *>(Object))
+      Functions.push_back(&Node.getFunction());
+  return Functions;
+}
+
+static void printNames(raw_ostream &OS, Kind K, const void *Object) {
+  for (const Function *F : functionsOf(K, Object))
+    OS << F->getName() << '\n';
+}
+
+static void printIR(raw_ostream &OS, Kind K, const void *Object) {
+  switch (K) {
+  case AValue:
+    return static_cast<const Value *>(Object)->print(OS, /*IsForDebug=*/true);
+  case AType:
+    return static_cast<const Type *>(Object)->print(OS, /*IsForDebug=*/true);
+  case AModule:
+    return static_cast<const Module *>(Object)->print(OS, nullptr);
+  case AMetadata:
+    return static_cast<const Metadata *>(Object)->print(OS);
+  case ALoop:
+    for (const BasicBlock *Block : static_cast<const Loop *>(Object)->getBlocks())
+      Block->print(OS);
+    return;
+  default:
+    for (const Function *F : functionsOf(K, Object))
+      F->print(OS);
+  }
+}
+
+// Returns an Answer, whose length is negative if the object could not be read.
+extern "C" const Answer *tcb_describe(long K, const void *Object, long NamesOnly) {
+  int SavedErrno = errno;
+  Shared->Length = -1;
+  // Untraced and with no exit signal, so that neither the debugger nor opt notices the child.
+  long Child = syscall(SYS_clone, CLONE_UNTRACED, 0, 0, 0, 0);
+  if (Child == 0) {
+    dl_iterate_phdr(dropBreakpoints, nullptr);
+    // LLVM's handlers would print a stack and delete opt's output file.
+    for (int Signal = 1; Signal < 32; ++Signal)
+      signal(Signal, SIG_DFL);
+    prctl(PR_SET_DUMPABLE, 0);
+    close(1), close(2), alarm(TimeLimitSeconds);
+    std::string Text;
+    raw_string_ostream OS(Text);
+    (NamesOnly ? printNames : printIR)(OS, static_cast<Kind>(K), Object);
+    OS.flush();
+    if (Text.size() > TextLimit)
+      Text = Text.substr(0, TextLimit - 16) + "\n[cut at 1 MiB]\n";
+    std::memcpy(Shared->Text, Text.data(), Text.size());
+    Shared->Length = Text.size();
+    _exit(0);
+  }
+  while (Child > 0 && syscall(SYS_wait4, Child, 0, __WALL, 0) < 0 && errno == EINTR) {
+  }
+  errno = SavedErrno;
+  return Shared;
+}

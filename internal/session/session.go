@@ -1,0 +1,154 @@
+// Package session runs commands in a toolchain as if they ran on the host: as the
+// caller, in the current folder, with the caller's terminal.
+package session
+
+import (
+	"context"
+	"crypto/sha256"
+	"embed"
+	"encoding/json"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/tcb-dev/tcb/images"
+	"github.com/tcb-dev/tcb/internal/cache"
+	"github.com/tcb-dev/tcb/internal/engine"
+)
+
+//go:embed scripts
+var scripts embed.FS
+
+// Paths in a session.
+const (
+	// Scripts is tcb's own code. It is mounted, so that a change to it builds no image.
+	Scripts = "/tcb/session"
+	// Cache outlives the session, and belongs to its image.
+	Cache = "/tcb/cache"
+	// Scratch ends with the session.
+	Scratch = "/tcb/out"
+)
+
+// ExitStatus is the exit code of a command that has said for itself what went wrong.
+type ExitStatus int
+
+func (s ExitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+// Host is where sessions are opened.
+type Host struct {
+	Engine *engine.Engine
+	Cache  cache.Dir
+}
+
+// Session is a running toolchain.
+type Session struct {
+	Image images.Image
+	// Dir is the current folder, with no symbolic link in it.
+	Dir       string
+	cacheDir  string
+	container *engine.Container
+}
+
+// Open starts a session. reads names the files and folders, by their real paths, that it must see besides the current folder.
+func (h Host) Open(ctx context.Context, image images.Image, reads ...string) (*Session, error) {
+	if !h.Engine.Local() {
+		return nil, fmt.Errorf("the engine at %s may be on another machine, where it cannot mount this folder; run tcb there, or use a local engine: docker context use default", h.Engine.Host)
+	}
+	dir, err := RealPath(".")
+	if err != nil {
+		return nil, err
+	}
+	mounts, err := projectMounts(dir, reads)
+	if err != nil {
+		return nil, err
+	}
+	version, scriptDir, err := unpackScripts(h.Cache)
+	if err != nil {
+		return nil, err
+	}
+	name := fmt.Sprintf("%.12s-%s", image.Key, version)
+	if _, err := h.Cache.Make(cache.Sessions, name, "home"); err != nil {
+		return nil, err
+	}
+	s := &Session{Image: image, Dir: dir, cacheDir: h.Cache.Path(cache.Sessions, name)}
+	s.container, err = h.Engine.Start(ctx, engine.ContainerSpec{
+		Image:   image.ID,
+		Holder:  []string{"bash", Scripts + "/holder.sh"},
+		Dir:     dir,
+		Env:     []string{"HOME=" + Cache + "/home", "XDG_CONFIG_HOME=" + Scripts, "TCB_TOOLCHAIN=" + image.Manifest.ShortName()},
+		Scratch: Scratch,
+		Mounts:  append(mounts, engine.Mount{Source: scriptDir, Target: Scripts, ReadOnly: true}, engine.Mount{Source: s.cacheDir, Target: Cache}),
+	})
+	return s, err
+}
+
+// Close ends the session and all that still runs in it.
+func (s *Session) Close() { _ = s.container.Close() }
+
+// Python is the command line of one of tcb's scripts.
+func Python(script string, args ...string) []string {
+	return append([]string{"python3", "-IS", "-X", "pycache_prefix=" + Cache + "/bytecode", Scripts + "/python/" + script}, args...)
+}
+
+// Run runs a command to its end. A code other than 0 is an ExitStatus.
+func (s *Session) Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) error {
+	process, err := s.container.Exec(ctx, engine.Command{Args: args, Input: stdin != nil})
+	if err != nil {
+		return err
+	}
+	return status(process.Wait(ctx, stdin, stdout, stderr))
+}
+
+func status(code int, err error) error {
+	if err == nil && code != 0 {
+		return ExitStatus(code)
+	}
+	return err
+}
+
+// SendPlan gives a debugger that was started early the plan that it waits for.
+func (s *Session) SendPlan(plan any) error {
+	text, err := json.Marshal(plan)
+	if err != nil {
+		return err
+	}
+	return s.container.Tell("plan " + string(text))
+}
+
+// OpenFile opens on the host a file that the session made in its cache or in the current folder.
+// Code in the session chose the path, so no link may lead it elsewhere.
+func (s *Session) OpenFile(path string) (*os.File, error) {
+	if inside, ok := strings.CutPrefix(path, Cache+"/"); ok {
+		return os.OpenInRoot(s.cacheDir, inside)
+	}
+	inside, err := filepath.Rel(s.Dir, path)
+	if err != nil {
+		return nil, err
+	}
+	return os.OpenInRoot(s.Dir, inside)
+}
+
+func unpackScripts(root cache.Dir) (version, dir string, err error) {
+	files, err := fs.Sub(scripts, "scripts")
+	if err != nil {
+		return "", "", err
+	}
+	hash := sha256.New()
+	err = fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		content, err := fs.ReadFile(files, name)
+		fmt.Fprintf(hash, "%s %d %s", name, len(content), content)
+		return err
+	})
+	if err != nil {
+		return "", "", err
+	}
+	version = fmt.Sprintf("%.4x", hash.Sum(nil))
+	dir, err = root.Unpack("session-"+version, func(dir string) error { return os.CopyFS(dir, files) })
+	return version, dir, err
+}

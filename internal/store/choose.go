@@ -1,0 +1,130 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tcb-dev/tcb/images"
+	"github.com/tcb-dev/tcb/internal/engine"
+	"github.com/tcb-dev/tcb/toolchains"
+)
+
+var (
+	shortForm = regexp.MustCompile(`^llvm-(\d+)(?:-(debug|packaged|prefix))?$`)
+	keyPrefix = regexp.MustCompile(`^[0-9a-f]{4,64}$`)
+)
+
+// Find returns the images that a tag, key prefix or short form fits, newest first. It is an error if none does.
+func (s Store) Find(ctx context.Context, name string) ([]images.Image, error) {
+	folded := strings.ToLower(name)
+	if !shortForm.MatchString(folded) && !keyPrefix.MatchString(folded) {
+		image, err := s.Engine.Image(ctx, name)
+		if errors.Is(err, engine.ErrNoImage) {
+			err = fmt.Errorf("%s: %w; see: tcb ls", name, err)
+		}
+		return []images.Image{image}, err
+	}
+	list, err := s.Engine.Images(ctx)
+	if err != nil {
+		return nil, err
+	}
+	list = slices.DeleteFunc(list, func(image images.Image) bool {
+		return image.Manifest.ShortName() != folded && !strings.HasPrefix(image.Key, folded)
+	})
+	if len(list) == 0 {
+		return nil, fmt.Errorf("%s: %w; see: tcb ls", name, engine.ErrNoImage)
+	}
+	return list, nil
+}
+
+// Choose returns the toolchain for a session. name may be empty. Of several images with one short form it prefers one with the tools.
+func (s Store) Choose(ctx context.Context, name string, tools []string) (images.Image, error) {
+	var list []images.Image
+	var err error
+	if name == "" {
+		list, err = s.Engine.Images(ctx)
+	} else {
+		list, err = s.Find(ctx, name)
+	}
+	form := shortForm.FindStringSubmatch(strings.ToLower(name))
+	switch {
+	case errors.Is(err, engine.ErrNoImage) && form != nil:
+		return s.provide(ctx, name, form[1], form[2])
+	case err != nil:
+		return images.Image{}, err
+	case len(list) == 0:
+		return images.Image{}, errors.New("there is no toolchain yet; build one with: tcb build llvm --version 10 --debug\nor, in a minute but with no symbols in opt: tcb build llvm --version 14 --packaged")
+	case len(list) == 1:
+		return list[0], nil
+	case form == nil && (name != "" || slices.ContainsFunc(list, func(i images.Image) bool { return i.Manifest.ShortName() != list[0].Manifest.ShortName() })):
+		return images.Image{}, fmt.Errorf("several toolchains fit; name one with --toolchain or TCB_TOOLCHAIN:\n%s", Listing(list))
+	}
+	info, err := s.Engine.Info()
+	if err != nil {
+		return images.Image{}, err
+	}
+	list = prefer(list, func(image images.Image) bool { return image.Manifest.Arch == info.Arch })
+	for _, tool := range tools {
+		list = prefer(list, func(image images.Image) bool { return image.Manifest.Has(tool) })
+	}
+	s.Display.Note("using %s, the newest %s that fits", list[0].Tag, list[0].Manifest.ShortName())
+	return list[0], nil
+}
+
+// prefer keeps the images that are good, if any is.
+func prefer(list []images.Image, good func(images.Image) bool) []images.Image {
+	if !slices.ContainsFunc(list, good) {
+		return list
+	}
+	return slices.DeleteFunc(list, func(image images.Image) bool { return !good(image) })
+}
+
+// provide builds a missing packaged toolchain, and for another kind says how to.
+func (s Store) provide(ctx context.Context, name, version, kind string) (images.Image, error) {
+	if kind == string(toolchains.Prefix) {
+		return images.Image{}, fmt.Errorf("there is no %s; pack an installed LLVM with: tcb build llvm --prefix DIR", name)
+	}
+	info, err := s.Engine.Info()
+	if err != nil {
+		return images.Image{}, err
+	}
+	request, flag := toolchains.Request{Kind: toolchains.Kind(kind), Version: version, Arch: info.Arch}, " --"+kind
+	if kind == "" {
+		request.Kind, flag = toolchains.Optimised, ""
+	}
+	spec, err := toolchains.Resolve(request)
+	if err != nil {
+		return images.Image{}, err
+	}
+	if spec.Kind.FromSource() {
+		return images.Image{}, fmt.Errorf("there is no %s yet; it takes about %v of CPU time and %s of disk to build with: tcb build llvm --version %s%s",
+			name, spec.Needs().CPU.Round(time.Minute), Size(spec.Needs().Disk), version, flag)
+	}
+	s.Display.Note("building %s first", name)
+	built, err := s.Build(ctx, spec, BuildOptions{})
+	return built.Image, err
+}
+
+// Listing writes images for a message, one a line.
+func Listing(list []images.Image) string {
+	var lines []string
+	for _, image := range list {
+		lines = append(lines, fmt.Sprintf("  %-18s %s", image.Manifest.ShortName(), image.Tag))
+	}
+	return strings.Join(lines, "\n")
+}
+
+// Native refuses an image that the engine could only emulate, since ptrace does not work then.
+func (s Store) Native(image images.Image) error {
+	info, err := s.Engine.Info()
+	if err == nil && info.Arch != image.Manifest.Arch {
+		return fmt.Errorf("%s is for %s and the engine is %s; no debugger works under emulation, so build the toolchain again without --platform",
+			image.Tag, image.Manifest.Arch, info.Arch)
+	}
+	return err
+}

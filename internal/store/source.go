@@ -1,0 +1,63 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/tcb-dev/tcb/internal/download"
+	"github.com/tcb-dev/tcb/toolchains"
+)
+
+var sha256Pattern = regexp.MustCompile(`^[0-9a-f]{64}$`)
+
+// Source pins the value of --source. sha may be empty for a file on disk.
+func Source(source, sha string) (*toolchains.File, Supplier, error) {
+	sha = strings.TrimPrefix(strings.ToLower(strings.TrimSpace(sha)), "sha256:")
+	if sha != "" && !sha256Pattern.MatchString(sha) {
+		return nil, nil, fmt.Errorf("--sha256 takes 64 hexadecimal digits, not %q", sha)
+	}
+	if scheme, _, ok := strings.Cut(source, "://"); ok {
+		switch {
+		case !strings.EqualFold(scheme, "http") && !strings.EqualFold(scheme, "https"):
+			return nil, nil, fmt.Errorf("--source takes a tarball or an http(s) URL, not a %s URL", scheme)
+		case sha == "":
+			return nil, nil, errors.New("a URL can serve anything, so --source URL needs --sha256 with the tarball's checksum")
+		}
+		return &toolchains.File{Name: path.Base(download.Redact(source)), SHA256: sha, URL: source}, nil, nil
+	}
+
+	info, err := os.Stat(source)
+	switch {
+	case err != nil:
+		return nil, nil, fmt.Errorf("cannot read --source: %w", err)
+	case !info.Mode().IsRegular():
+		return nil, nil, fmt.Errorf("--source takes a tarball, and %s is not a file; pack a checkout with: git archive --prefix=llvm-project/ -o llvm.tar.gz HEAD", source)
+	case info.Size() > download.MaxSize:
+		return nil, nil, fmt.Errorf("%s is larger than the limit of %d GiB for a source", source, download.MaxSize>>30)
+	}
+	sum, err := download.Sum(source)
+	if err != nil {
+		return nil, nil, fmt.Errorf("cannot read --source: %w", err)
+	}
+	if sha != "" && sha != sum {
+		return nil, nil, fmt.Errorf("%s has the wrong checksum: expected sha256 %s, got %s; download it again, or correct --sha256", source, sha, sum)
+	}
+	supply := func(w io.Writer) error { return copyFile(w, source) }
+	return &toolchains.File{Name: filepath.Base(source), SHA256: sum, Size: info.Size()}, supply, nil
+}
+
+func copyFile(w io.Writer, path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	_, err = io.Copy(w, file)
+	return err
+}
