@@ -8,13 +8,12 @@ import (
 
 	"github.com/ianlancetaylor/demangle"
 
-	"github.com/tcb-dev/tcb/images"
 	"github.com/tcb-dev/tcb/internal/session"
 )
 
 // Debuggers maps each debugger's name to its command line.
 var Debuggers = map[string][]string{
-	"gdb":  {"env", "TCB_PLANNED=1", "gdb", "-q", "-ex", "python import gdb_pass; gdb_pass.main()", images.Opt},
+	"gdb":  {"env", "TCB_PLANNED=1", "gdb", "-q", "-ex", "python import gdb_pass; gdb_pass.main()"},
 	"lldb": {"lldb-16", "--source-quietly", "-o", "command script import " + session.Scripts + "/lldb/lldb_pass.py", "-o", "tcb-start"},
 }
 

@@ -66,6 +66,7 @@ type namedPass struct {
 
 // entry is a function in which a pass starts. File is empty without debug information.
 type entry struct {
+	Plugin   string `json:"plugin"`
 	Function string `json:"function"`
 	Symbol   string `json:"symbol"`
 	File     string `json:"file"`

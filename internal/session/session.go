@@ -69,7 +69,7 @@ func (h Host) Open(ctx context.Context, image images.Image, reads ...string) (*S
 	if err != nil {
 		return nil, err
 	}
-	name := fmt.Sprintf("%.12s-%s", image.Key, version)
+	name := fmt.Sprintf("%.12s", strings.TrimPrefix(image.ID, "sha256:"))
 	if _, err := h.Cache.Make(cache.Sessions, name, "home"); err != nil {
 		return nil, err
 	}
@@ -78,7 +78,7 @@ func (h Host) Open(ctx context.Context, image images.Image, reads ...string) (*S
 		Image:   image.ID,
 		Holder:  []string{"bash", Scripts + "/holder.sh"},
 		Dir:     dir,
-		Env:     []string{"HOME=" + Cache + "/home", "XDG_CONFIG_HOME=" + Scripts, "TCB_TOOLCHAIN=" + image.Manifest.ShortName()},
+		Env:     []string{"HOME=" + Cache + "/home", "XDG_CONFIG_HOME=" + Scripts, "TCB_SCRIPTS=" + version, "TCB_TOOLCHAIN=" + image.Manifest.ShortName()},
 		Scratch: Scratch,
 		Mounts:  append(mounts, engine.Mount{Source: scriptDir, Target: Scripts, ReadOnly: true}, engine.Mount{Source: s.cacheDir, Target: Cache}),
 	})

@@ -25,6 +25,10 @@ func (w *watcher) Line(step, line string) bool {
 	if text, ok := strings.CutPrefix(line, "cost: "); ok && step == llb.CompileStep {
 		return json.Unmarshal([]byte(text), &w.cost) == nil
 	}
+	if text, ok := strings.CutPrefix(line, "note: "); ok && step == llb.CompileStep {
+		w.display.Note("%s", text)
+		return true
+	}
 	status, ok := strings.CutPrefix(line, "progress: ")
 	if shown := w.steps[step]; ok && shown != nil {
 		shown.Status(status)

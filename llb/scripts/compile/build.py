@@ -2,7 +2,7 @@
 
     build.py TOOL... -- CMAKE-OPTION...
 
-Lines that start with "progress: " or "cost: " are for tcb. Any other output explains a failure.
+Lines that start with "progress: ", "note: " or "cost: " are for tcb. Any other output explains a failure.
 """
 
 import fcntl
@@ -68,6 +68,8 @@ class Progress:
         self.files_done = self.files - sum(map(self.files_in, self.pending))
         self.work, self.work_done = sum(map(self.work_in, self.pending)), 0
         self.start = time.monotonic()
+        if self.files_done:
+            print(f"note: resuming with {self.files_done} of {self.files} files compiled")
         say(f"{self.files_done} of {self.files} files")
 
     def files_in(self, name: str) -> int:

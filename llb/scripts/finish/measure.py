@@ -30,6 +30,12 @@ def legacy_flags() -> list[str] | None:
     return None
 
 
+def has_lines(symbols: str) -> bool:
+    """Whether opt's own code has debug information. A release build may have some for the C runtime alone."""
+    found = re.search(r"(?m)^(\w+) T main\b", symbols)
+    return found is not None and ".cpp:" in output("addr2line", "-e", OPT, found[1])
+
+
 def main() -> None:
     version = output(OPT, "--version")
     libraries = re.findall(r"=> (\S*/libLLVM\S*)", output("ldd", OPT))
@@ -49,7 +55,7 @@ def main() -> None:
     legacy = legacy_flags()
     facts = {
         "llvm_version": re.findall(r"LLVM version (\d+\.\d+\.\d+)", version)[0],
-        "debug_info": ".debug_info" in output("readelf", "--wide", "--sections", OPT),
+        "debug_info": has_lines(symbols),
         "assertions": assertions,
         "abi_breaking_checks": "_ZN4llvm23EnableABIBreakingChecksE" in symbols,
         "rtti": rtti,

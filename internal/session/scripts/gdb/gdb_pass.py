@@ -6,7 +6,7 @@ from typing import Any
 
 import gdb
 import gdb_setup
-from common import Failure
+from common import OPT, Failure
 from ir_kinds import rebuild, wait_for_plan
 
 
@@ -24,28 +24,38 @@ class Session:
         # Each breakpoint that was asked for, with the words to name it by.
         self.asked: list[tuple[gdb.Breakpoint, str]] = []
         self.stopped = self.restarting = False
+        self.unset = list(plan["entries"] or ())
+        gdb.events.new_objfile.connect(self.on_new_objfile)
         gdb.events.exited.connect(self.on_exit)
         gdb.events.stop.connect(self.on_stop)
 
-    def add(self, name: str, condition: str, **where: str) -> None:
-        breakpoint_ = gdb.Breakpoint(**where)  # type: ignore[call-overload]
-        conditions = [f"$in_function({c_string(self.plan['function'])})"] if self.plan["function"] else []
-        if conditions := conditions + ([f"({condition})"] if condition else []):
-            breakpoint_.condition = " && ".join(conditions)
-        self.asked.append((breakpoint_, name))
+    def condition(self, own: str = "") -> str:
+        parts = [f"$in_function({c_string(self.plan['function'])})"] if self.plan["function"] else []
+        return " && ".join(parts + ([f"({own})"] if own else []))
 
-    def set_breakpoints(self) -> None:
-        for entry in self.plan["entries"] or ():
+    def on_new_objfile(self, event: gdb.NewObjFileEvent) -> None:
+        """Set the entries when their plugin is loaded. A pending breakpoint would be looked up at every library."""
+        for entry in [e for e in self.unset if e["plugin"] == event.new_objfile.username]:
+            self.unset.remove(entry)
             # With the file named, gdb searches only that and not all of LLVM.
             where = {"source": entry["file"], "function": entry["function"]} if entry["file"] else {"function": entry["symbol"]}
-            self.add(entry["function"], "", **where)
+            breakpoint_ = gdb.Breakpoint(**where)
+            if self.condition() and not breakpoint_.pending:
+                breakpoint_.condition = self.condition()
+            self.asked.append((breakpoint_, entry["function"]))
+
+    def set_breaks(self) -> None:
         for text in self.plan["breaks"] or ():
-            where, _, condition = text.partition(" if ")
-            self.add(text, condition, spec=where)
+            where, _, own = text.partition(" if ")
+            condition = self.condition(own)
+            # Captured, since gdb would remark that the plugin is not loaded yet.
+            gdb.execute(f"break {where} if {condition}" if condition else f"break {where}", to_string=True)
+            self.asked.append((gdb.breakpoints()[-1], text))
 
     def on_stop(self, _: gdb.StopEvent) -> None:
         if not self.stopped:
-            self.report([f"the breakpoint {name} matches no code" for b, name in self.asked if b.is_valid() and b.pending])
+            for name in [name for b, name in self.asked if b.is_valid() and b.pending]:
+                say(f"the breakpoint {name} matches no code")
         self.stopped = True
 
     def on_exit(self, _: gdb.ExitedEvent) -> None:
@@ -54,11 +64,8 @@ class Session:
         missed = [(b, name) for b, name in self.asked if b.is_valid() and b.enabled and not b.hit_count]
         if self.plan["entries"] and len(missed) < len(self.asked):
             return
-        self.report([f"the breakpoint {name} " + ("matches no code" if b.pending else "was never hit") for b, name in missed])
-
-    def report(self, lines: list[str]) -> None:
-        for line in lines:
-            say(line)
+        for breakpoint_, name in missed:
+            say(f"the breakpoint {name} " + ("was never hit" if breakpoint_.locations else "matches no code"))
 
     def run(self) -> None:
         if gdb.selected_inferior().pid:
@@ -72,8 +79,7 @@ class Session:
         gdb_setup.preload_printer()
         gdb.execute("set args " + shlex.join(self.plan["args"]))
         try:
-            # gdb would remark that the plugin is not loaded yet.
-            gdb.execute("python gdb_pass.session.set_breakpoints()", to_string=True)
+            self.set_breaks()
             self.run()
         except gdb.error as error:
             say(str(error))
@@ -109,11 +115,8 @@ class Rerun(gdb.Command):
         self.session.run()
 
 
-session: Session
-
-
 def main() -> None:
-    global session
+    gdb.execute(f"file {OPT}", to_string=True)
     session = Session(wait_for_plan())
     Rerun(session)
     worked = session.start()

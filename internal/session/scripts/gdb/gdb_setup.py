@@ -1,6 +1,9 @@
 """What every gdb in a session gets: printers, and the frame that matters after a crash."""
 
+import importlib
 import os
+import re
+import sys
 
 import gdb
 import gdb_containers
@@ -20,6 +23,10 @@ def preload_printer() -> None:
 
 
 def on_new_objfile(event: gdb.NewObjFileEvent) -> None:
+    if re.match(PREFIX + r"/.*/libstdc\+\+", event.new_objfile.filename or ""):
+        # gdb finds these printers by itself only for the system's own library.
+        sys.path.append("/usr/share/gcc/python")
+        importlib.import_module("libstdcxx.v6").register_libstdcxx_printers(event.new_objfile)
     # `tcb pass debug` builds the printer while gdb reads opt's symbols.
     if event.new_objfile.filename != gdb.current_progspace().filename or os.environ.get("TCB_PLANNED"):
         return

@@ -13,6 +13,8 @@ from typing import Any
 
 SCRIPTS = "/tcb/session"
 CACHE = "/tcb/cache"
+# What these scripts made, apart from what those of another tcb did.
+MADE = f"{CACHE}/{os.environ['TCB_SCRIPTS']}"
 SCRATCH = "/tcb/out"
 PREFIX = "/opt/llvm"
 OPT = PREFIX + "/bin/opt"

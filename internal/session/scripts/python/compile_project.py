@@ -8,9 +8,9 @@ import shlex
 import shutil
 import sys
 
-from common import CACHE, PREFIX, SCRIPTS, Failure, digest, facts, locked, read, run, say, write
+from common import CACHE, MADE, PREFIX, SCRIPTS, Failure, digest, facts, locked, read, run, say, write
 
-SHIMS = CACHE + "/shims"
+SHIMS = MADE + "/shims"
 MAX_COPY_BYTES, MAX_COPY_FILES = 2 << 30, 200_000
 LLVM_VARIABLES = ["LLVM_HOME", "LLVM_ROOT", "LLVM_INSTALL_DIR", "LT_LLVM_INSTALL_DIR", "LLVM_PREFIX", "LLVM_PATH"]
 JOBS = str(len(os.sched_getaffinity(0)))
@@ -45,7 +45,7 @@ def configure(project: str, tree: str, defines: list[str], cxx_flags: list[str])
         "CMAKE_CXX_FLAGS": shlex.join(cxx_flags),
     }
     if not re.search(rb"(?im)^\s*(find_package|project)\s*\(", read(project + "/CMakeLists.txt")):
-        options["TCB_IN_TREE"] = "ON"
+        options["TCB_PROJECT"], project = project, SCRIPTS + "/cmake/in_tree"
     command = ["cmake", "-G", "Ninja", "-S", project, "-B", tree, "-Wno-dev", "--no-warn-unused-cli"]
     result = run([*command, *(f"-D{k}={v}" for k, v in options.items()), *(f"-D{d}" for d in defines)], env=environment())
     if result.returncode == 0:

@@ -3,10 +3,11 @@
 import json
 import os
 import re
+import subprocess
 from typing import Any
 
 import native
-from common import CACHE, OPT, SCRATCH, Failure, digest, facts, file_digest, major, read, run, write
+from common import MADE, OPT, SCRATCH, Failure, digest, facts, file_digest, major, read, run, write
 
 Json = dict[str, Any]
 
@@ -55,11 +56,12 @@ class Symbols:
         known = [address for address in addresses if address in names]
         if not known:
             return []
-        lines = run(["addr2line", "-f", "-e", self.path, *map(hex, known)], stderr=-3).stdout.splitlines()
+        lines = run(["addr2line", "-f", "-e", self.path, *map(hex, known)], stderr=subprocess.DEVNULL).stdout.splitlines()
         places = []
         for address, symbol, place in zip(known, lines[::2], lines[1::2], strict=True):
             file = place.rpartition(":")[0]
-            places.append({"function": names[address], "symbol": symbol, "file": file if file.startswith("/") else ""})
+            file = file if file.startswith("/") else ""
+            places.append({"plugin": self.path, "function": names[address], "symbol": symbol, "file": file})
         return places
 
 
@@ -138,7 +140,7 @@ def describe(symbols: Symbols, libraries: list[str], asked: list[str]) -> Json:
 
 
 def find(paths: list[str], asked: list[str]) -> list[Json]:
-    cached = f"{CACHE}/found/{digest(paths)}.json"
+    cached = f"{MADE}/found/{digest(paths)}.json"
     state = digest([file_digest(path) for path in paths], asked, facts()["llvm_version"])
     record = json.loads(read(cached) or "{}")
     if record.get("state") != state:

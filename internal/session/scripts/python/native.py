@@ -3,11 +3,12 @@
 import os
 
 import flags
-from common import CACHE, CXX, SCRIPTS, Failure, facts, locked, run, say
+from common import CACHE, CXX, SCRIPTS, Failure, digest, facts, file_digest, locked, run, say
 
 
 def library(name: str) -> str:
-    folder = f"{CACHE}/native/{name}"
+    sources = [file_digest(f"{SCRIPTS}/native/{file}") for file in (f"{name}.cpp", "probe.h", "exports.map")]
+    folder = f"{CACHE}/native/{digest(sources)}"
     path = f"{folder}/{name}.so"
     if os.path.exists(path):
         return path

@@ -18,7 +18,7 @@ import compile_files
 import find_passes
 import native
 import read_input
-from common import CACHE, Failure, digest, locked
+from common import MADE, Failure, digest, locked
 
 Json = dict[str, Any]
 
@@ -27,7 +27,7 @@ def build(source: Json) -> tuple[list[str], list[dict[str, object]]]:
     kind, paths, defines, flags = source["kind"], source["paths"], source["defines"] or [], source["flags"] or []
     if kind == "plugin":
         return paths, []
-    work = f"{CACHE}/passes/{digest(source, os.getcwd() if flags else '')}"
+    work = f"{MADE}/passes/{digest(source, os.getcwd() if flags else '')}"
     with locked(work):
         if kind == "files":
             return compile_files.build(work, paths, [*flags, *(f"-D{define}" for define in defines)])

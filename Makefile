@@ -1,0 +1,44 @@
+export CGO_ENABLED := 0
+
+TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tcb-dev
+GO_TEST := TCB_TEST_LLVM10="$$(scripts/llvm10.sh "$(TOOLS)/llvm10")" scripts/with-engine.sh go test -count=1
+
+.PHONY: build install demo test test-source bench bench-sample lint pins
+
+build:
+	go build -o bin/tcb ./cmd/tcb
+
+install:
+	go install ./cmd/tcb
+
+demo: build
+	scripts/with-engine.sh bin/tcb build llvm --version 11 --debug
+	cd examples && ../scripts/with-engine.sh ../bin/tcb pass debug count.cpp two.ll --toolchain llvm-11-debug --batch -x bt -x 'print F'
+
+test:
+	scripts/apt-install.sh python3 libc++-16-dev
+	python3 -B -m unittest discover -s tests/recipe
+	$(GO_TEST) -tags engine -timeout 40m -v ./...
+
+# RUN narrows it, as in: make test-source RUN=TestFromSource/11
+test-source:
+	scripts/apt-install.sh python3 libc++-16-dev
+	$(GO_TEST) -tags engine,source -timeout 12h -v ./tests -run '$(or $(RUN),FromSource|Packaged|WideMatrix|AgainstBaseline)'
+
+bench: build
+	scripts/with-engine.sh python3 -B tests/bench/bench.py
+
+bench-sample: build
+	scripts/with-engine.sh python3 -B tests/bench/bench.py --sample
+
+lint:
+	golangci-lint run
+	shellcheck .ci/run $$(git ls-files '*.sh')
+	ruff check
+	ruff format --check
+	mypy
+
+pins:
+	go run ./internal/pins > toolchains/lock.json.new
+	mv toolchains/lock.json.new toolchains/lock.json
+	go generate ./internal/engine

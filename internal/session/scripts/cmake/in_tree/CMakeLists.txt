@@ -1,0 +1,12 @@
+# Surrounds a folder that was written for LLVM's own tree with what it expects there.
+cmake_minimum_required(VERSION 3.20)
+project(InTree C CXX)
+find_package(LLVM REQUIRED CONFIG)
+list(APPEND CMAKE_MODULE_PATH "${LLVM_CMAKE_DIR}")
+include(AddLLVM)
+foreach(target opt intrinsics_gen)
+  if(NOT TARGET ${target})
+    add_custom_target(${target})
+  endif()
+endforeach()
+add_subdirectory("${TCB_PROJECT}" project)

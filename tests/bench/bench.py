@@ -1,0 +1,144 @@
+"""Measure tcb against the manual way, in one run on one engine. docs/performance.md has the method."""
+
+import argparse
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+TCB = str(ROOT / "bin/tcb")
+USER_CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+
+
+def output(*command, **options):
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, **options).stdout
+
+
+def timed(*command, **options):
+    start = time.perf_counter()
+    text = output(*command, **options)
+    return time.perf_counter() - start, text
+
+
+def alternate(times, *commands):
+    """The median time of each command, taking turns."""
+    rounds = [[timed(*command)[0] for command in commands] for _ in range(times)]
+    return [statistics.median(column) for column in zip(*rounds, strict=True)]
+
+
+def by_hand(image, folder, source, *arguments):
+    """Run a part of by_hand.py in a plain container."""
+    mounts = [f"{ROOT}:/repo:ro", f"{folder}:/manual", f"{source}:/source.tar:ro"]
+    options = ["--rm", "--network=none", f"--user={os.getuid()}:{os.getgid()}", "--workdir=/manual", *(f"--volume={m}" for m in mounts)]
+    return json.loads(output("docker", "run", *options, image, "python3", "-B", "/repo/tests/bench/by_hand.py", *arguments))
+
+
+def edit(folder):
+    with open(folder / "count.cpp", "a") as file:
+        file.write(f"int edit{time.time_ns()};\n")
+
+
+def edit_to_breakpoint(tag, folder, *options):
+    times = []
+    for _ in range(6):
+        edit(folder)
+        command = [TCB, "pass", "debug", "count.cpp", "two.ll", "--toolchain", tag, "--batch", *options]
+        seconds, text = timed(*command, cwd=folder, stderr=subprocess.DEVNULL)
+        assert "unsigned Total" in text, text
+        times.append(seconds)
+    # The first is not after an edit: it also builds the header and the helpers.
+    return statistics.median(times[1:]), times[0]
+
+
+def rerun(tag, folder):
+    command = [TCB, "pass", "debug", "count.cpp", "two.ll", "--toolchain", tag]
+    with subprocess.Popen(command, cwd=folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as gdb:
+        times = []
+        next(line for line in gdb.stdout if "unsigned Total" in line)
+        for _ in range(5):
+            edit(folder)
+            start = time.perf_counter()
+            print("rerun", file=gdb.stdin, flush=True)
+            next(line for line in gdb.stdout if "unsigned Total" in line)
+            times.append(time.perf_counter() - start)
+        gdb.communicate("quit\n")
+    return statistics.median(times)
+
+
+def compressed_size(tag):
+    return int(output("bash", "-o", "pipefail", "-c", 'docker save "$1" | gzip | wc -c', "bash", tag))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--version", default="9")
+    parser.add_argument("--jobs", default=str(os.cpu_count()))
+    parser.add_argument("--sample", action="store_true", help="estimate the CPU time of both builds from a sample of their files")
+    options = parser.parse_args()
+    build = [TCB, "build", "llvm", "--version", options.version, "--debug", "--jobs", options.jobs]
+    plan = json.loads(output(*build, "--dry-run", "--json"))
+    source = Path(os.environ.get("TCB_CACHE_DIR") or USER_CACHE, "tcb/downloads", plan["sources"][-1]["sha256"])
+    # Neither side pays for downloads or for the base: this fetches both, and then stops at CMake.
+    warm_up = subprocess.run([*build, "--cmake", "CMAKE_TOOLCHAIN_FILE=/stop-here"], stderr=subprocess.PIPE, text=True)
+    if "stop-here" not in warm_up.stderr:
+        sys.exit(warm_up.stderr)
+
+    if options.sample:
+        base = output(TCB, "build", "llvm", "--version", "14", "--packaged").strip()
+        with tempfile.TemporaryDirectory() as folder:
+            cpu = by_hand(base, folder, source, "sample", options.jobs, *(f"-D{k}={v}" for k, v in plan["cmake"].items()))
+        print(f"CPU time to compile, from a sample: by hand {cpu['manual']:.0f} s, tcb {cpu['tcb']:.0f} s")
+        print(f"cold_build_speedup {cpu['manual'] / cpu['tcb']:.2f}")
+        return
+
+    wall, text = timed(*build, "--no-cache", "--json")
+    built = json.loads(text)
+    tag, cost = built["image"], built["cost"]
+    # It is kept for the long tests, which compare the two opts.
+    baseline = USER_CACHE / "tcb-dev" / f"baseline-{options.version}"
+    shutil.rmtree(baseline, ignore_errors=True)
+    baseline.mkdir(parents=True)
+    manual = by_hand(tag, baseline, source, "build", options.jobs, plan["cmake"]["LLVM_TARGETS_TO_BUILD"])
+    manual_stop = by_hand(tag, baseline, source, "stop")["seconds"]
+
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(shutil.copytree(ROOT / "examples", Path(name, "pass")))
+        stop, first_stop = edit_to_breakpoint(tag, folder)
+        lldb_stop, _ = edit_to_breakpoint(tag, folder, "--debugger", "lldb")
+        again = rerun(tag, folder)
+        plugin = output(TCB, "pass", "build", str(folder / "count.cpp"), "--toolchain", tag, cwd=folder).strip()
+        (check,) = alternate(5, [TCB, "pass", "check", str(folder / plugin), "--toolchain", tag])
+    run, shell = alternate(21, ["docker", "run", "--rm", tag, "true"], [TCB, "shell", "--toolchain", tag, "--", "true"])
+    inspect, nothing = alternate(51, ["docker", "image", "inspect", tag], build)
+
+    print(f"\nLLVM {built['manifest']['llvm_version']}, {options.jobs} jobs\n{'':36}{'by hand':>12}{'tcb':>12}{'tcb/hand':>10}")
+    for what, unit, theirs, ours in [
+        ("cold build, wall", "s", manual["seconds"], wall),
+        ("cold build, CPU", "s", manual["cpu_seconds"], cost["cpu_seconds"]),
+        ("peak memory", "MB", manual["peak_memory"] / 1e6, cost["peak_memory"] / 1e6),
+        ("edit to breakpoint, gdb", "ms", manual_stop * 1e3, stop * 1e3),
+        ("edit to breakpoint, lldb", "ms", None, lldb_stop * 1e3),
+        ("first breakpoint in a new image", "ms", None, first_stop * 1e3),
+        ("edit to breakpoint, rerun", "ms", None, again * 1e3),
+        ("pass check", "ms", None, check * 1e3),
+        ("docker run true / tcb shell", "ms", run * 1e3, shell * 1e3),
+        ("docker image inspect / tcb build", "ms", inspect * 1e3, nothing * 1e3),
+        ("image, unpacked", "MB", None, built["size"] / 1e6),
+        ("image, gzip", "MB", None, compressed_size(tag) / 1e6),
+        ("critical path", "s", None, cost["critical_path_seconds"]),
+        ("ninja on 16 cores, predicted", "s", None, cost["seconds_on_16_cores"]),
+        ("ninja on 64 cores, predicted", "s", None, cost["seconds_on_64_cores"]),
+    ]:
+        left, ratio = (f"{theirs:.0f} {unit}", f"{ours / theirs:.2f}") if theirs else ("", "")
+        print(f"{what:36}{left:>12}{f'{ours:.0f} {unit}':>12}{ratio:>10}")
+    print(f"cold_build_speedup {manual['seconds'] / wall:.2f}")
+    print(f"edit_to_breakpoint_speedup {manual_stop / stop:.2f}")
+
+
+main()

@@ -1,0 +1,189 @@
+//go:build engine
+
+package tests
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+// miniSource packs testdata/mini, a real CMake project with LLVM's layout.
+func miniSource(t *testing.T) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "mini.tar.gz")
+	must(t, exec.Command("tar", "-czf", path, "-C", "testdata", "mini").Run())
+	return path
+}
+
+func TestSourceBuild(t *testing.T) {
+	t.Parallel()
+	engine := startPrivateEngine(t, "")
+	source := miniSource(t)
+	build := func(args ...string) []string {
+		return append([]string{"build", "llvm", "--source", source, "--json"}, args...)
+	}
+	const text = `a b;"c" $(d) 'e'`
+	debug := build("--debug", "--cmake", "MINI_TEXT="+text)
+	image := engine.runner(t).tcb(append(debug, "--jobs", "2")...).want(0, `"critical_path_seconds"`).image()
+
+	t.Run("is right and whole", func(t *testing.T) {
+		r := engine.runner(t)
+		if m := image.Manifest; !m.DebugInfo || !m.Assertions || m.ABIBreakingChecks || m.RTTI || m.LLVMVersion != "11.0.0" || m.BuildIDs["opt"] == "" {
+			t.Errorf("facts: %+v", m.Facts)
+		}
+		r.tcb("shell", "--", "opt").want(0, `(?m)^12345 12$`, "exported: 1", "text: "+regexp.QuoteMeta(text))
+		// P16: only the image is there.
+		r.tcb("shell", "--", "gdb", "-nx", "-batch", "-ex", "break Function.cpp:5", "-ex", "break llvm::twice", "-ex", "run", "-ex", "up", "-ex", "continue",
+			"-ex", "print Local", "-ex", "print *this", "-ex", "list generated", "opt").
+			want(0, `llvm::twice \(Number=2\)`, `return twice\(Hidden\)`, `= 12\n`, `Blocks = 1`, `inline int generated`)
+	})
+
+	t.Run("is reproducible", func(t *testing.T) {
+		r := engine.runner(t)
+		contents := func() string {
+			return r.tcb("shell", "--", "sh", "-c", "find /opt/llvm -type f -printf '%T@ %m ' -exec sha256sum {} ';' | sort").want(0, `\.dwo`).stdout
+		}
+		first := contents()
+		r.tcb(append(debug, "--no-cache", "--jobs", "1")...).want(0, `"jobs": 1`)
+		if second := contents(); first != second {
+			t.Errorf("first:\n%s\nsecond:\n%s", first, second)
+		}
+	})
+
+	t.Run("is not built twice", func(t *testing.T) {
+		r := engine.runner(t)
+		r.env = append(r.env, "TCB_CACHE_DIR="+t.TempDir(), "HTTP_PROXY=http://127.0.0.1:9", "HTTPS_PROXY=http://127.0.0.1:9")
+		if again := r.tcb(debug...).want(0); again.stderr != "" || again.image().Key != image.Key {
+			t.Errorf("second build: %+v", again)
+		}
+	})
+
+	t.Run("bad input leaves no image", func(t *testing.T) {
+		r := engine.runner(t)
+		before := r.run("docker", "images", "-aq").want(0).stdout
+		r.tcb(build("--debug", "--version", "12")...).want(1, "the archive holds LLVM 11, not 12")
+		r.tcb("build", "llvm", "--source", "two.ll").want(1, "not a whole tar archive")
+		r.tcb(build("--debug", "--cmake", "MINI_FAULT=configure")...).want(1, `CMake Error.*\n +this source does not configure`)
+		r.tcb(build("--debug", "--cmake", "LLVM_ENABLE_RTTI=ON")...).want(1, "not what was asked for.*rtti is false, not true")
+
+		// B8: the error comes after more output than BuildKit keeps.
+		failed := r.tcb(build("--debug", "--cmake", "MINI_FAULT=compile")...).
+			want(1, `command: /usr/bin/clang\+\+-16 .*opt.cpp\n.*opt.cpp:9:3: error: use of undeclared identifier`)
+		log, err := os.ReadFile(regexp.MustCompile(`whole log is in (\S+\.log)`).FindStringSubmatch(failed.stderr)[1])
+		if err != nil || len(log) < 3_000_000 || !strings.Contains(string(log), "undeclared identifier") {
+			t.Errorf("the log has %d bytes: %v", len(log), err)
+		}
+		r.tcb(build("--debug", "--cmake", "MINI_FAULT=compile")...).want(1, `resuming with [1-9]\d* of`)
+
+		content, err := os.ReadFile(source)
+		must(t, err)
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Length", fmt.Sprint(len(content)+1))
+			_, _ = w.Write(content[:100])
+		}))
+		defer server.Close()
+		sum := fmt.Sprintf("%x", sha256.Sum256(append(content, 0)))
+		r.tcb("build", "llvm", "--source", server.URL+"/llvm.tar.gz", "--sha256", sum).want(1, "cut off after 100 bytes")
+		if after := r.run("docker", "images", "-aq").stdout; after != before {
+			t.Errorf("images before:\n%s\nafter:\n%s", before, after)
+		}
+	})
+
+	for name, code := range map[string]int{"Ctrl-C": 130, "a killed engine": 1} {
+		t.Run("resumes after "+name, func(t *testing.T) {
+			r := engine.runner(t)
+			args := build("--abi-checks", "on", "--cmake", "MINI_FAULT=pause", "--cmake", "MINI_TEXT="+name)
+			cmd := r.command(tcbPath, append(args, "--progress", "tty")...)
+			screen := watchOutput(t, cmd)
+			screen.await(` ([7-9]|1\d) of \d+ files, about \d+ s left`)
+			if code == 130 {
+				must(t, cmd.Process.Signal(syscall.SIGINT))
+			} else {
+				engine.stop("KILL")
+			}
+			if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != code {
+				t.Fatalf("exit code %d:\n%s", cmd.ProcessState.ExitCode(), screen.text())
+			}
+			if code != 130 {
+				screen.await("went away; start it")
+				engine.start()
+			}
+			m := r.tcb(args...).want(0, `resuming with ([7-9]|1\d) of`).image().Manifest
+			if m.DebugInfo || !m.ABIBreakingChecks || m.Kind != "optimised" {
+				t.Errorf("facts: %+v", m.Facts)
+			}
+		})
+	}
+
+	t.Run("refuses to debug under emulation", func(t *testing.T) {
+		// This machine cannot emulate, so the image only says that it is foreign.
+		r := engine.runner(t)
+		label := r.run("docker", "inspect", "--format", `{{index .Config.Labels "dev.tcb.manifest"}}`, image.Tag).want(0).stdout
+		label = strings.Replace(strings.TrimSpace(label), `"arch":"`, `"arch":"not-`, 1)
+		r.run("docker", "create", "--name", "foreign", "--label", "dev.tcb.manifest="+label, image.Tag).want(0)
+		r.run("docker", "commit", "foreign", "theirs:derived").want(0)
+		r.run("docker", "rm", "foreign").want(0)
+		r.tcb("pass", "debug", "count.cpp", "two.ll", "--toolchain", "theirs:derived").want(1, "no debugger works under emulation")
+	})
+
+	t.Run("removes only its own", func(t *testing.T) {
+		r := engine.runner(t)
+		r.write("Dockerfile", "FROM scratch\nCOPY two.ll /\n")
+		r.run("env", "DOCKER_BUILDKIT=1", "docker", "build", "-t", "theirs:built", ".").want(0)
+		r.run("docker", "create", "--name", "theirs", "theirs:built", "true").want(0)
+		theirs := filepath.Join(engine.dir, "cache", "tcb", "notes.txt")
+		must(t, os.WriteFile(theirs, nil, 0o644))
+
+		r.tcb("rm", "theirs:derived").want(1, "tcb did not make")
+		r.tcb("rm", "llvm-11").want(1, "fits several images")
+		r.tcb("rm", image.Key[:8]).want(0, "removed "+image.Tag)
+		r.tcb("prune").want(0, `removed \d+ build steps and build folders`, "removed .*downloads")
+		r.tcb("ls").want(0, "llvm-11 ")
+		r.tcb("prune", "--all").want(0, "removed tcb-llvm:optimised")
+		if left := strings.Fields(r.run("docker", "images", "--format", "{{.Repository}}:{{.Tag}}").stdout); !slices.Equal(slices.Sorted(slices.Values(left)), []string{"theirs:built", "theirs:derived"}) {
+			t.Errorf("images left: %v", left)
+		}
+		r.run("docker", "inspect", "theirs").want(0)
+		r.run("env", "DOCKER_BUILDKIT=1", "docker", "build", "--progress", "plain", ".").want(0, "CACHED")
+		_, err := os.Stat(theirs)
+		must(t, err)
+	})
+}
+
+// B2.
+func TestDiskIsCheckedFirst(t *testing.T) {
+	t.Parallel()
+	r := startPrivateEngine(t, "200m").runner(t)
+	refused := r.tcb("build", "llvm", "--debug", "--source", miniSource(t), "--version", "11").want(1, `needs [\d.]+GB of disk and the engine has \d+MB free`)
+	if strings.Contains(refused.stderr, "install") {
+		t.Errorf("the build had started:\n%s", refused.stderr)
+	}
+}
+
+// B5.
+func TestEngineIsFoundByContext(t *testing.T) {
+	t.Parallel()
+	engine := startPrivateEngine(t, "50m")
+	r := inExamples(t, "DOCKER_CONFIG="+t.TempDir(), "DOCKER_HOST=", "DOCKER_CONTEXT=")
+	r.run("docker", "context", "create", "other", "--docker", "host="+engine.host()).want(0)
+	r.run("docker", "context", "create", "dead", "--docker", "host=unix:///nonexistent.sock").want(0)
+	r.run("docker", "context", "use", "dead").want(0)
+	r.tcb("ls").want(1, "no Docker engine answers at unix:///nonexistent.sock")
+	r.run("env", "DOCKER_CONTEXT=other", tcbPath, "ls", "--json").want(0, `^\[\]\n$`)
+	r.run("env", "DOCKER_HOST="+engine.host(), tcbPath, "ls", "--json").want(0, `^\[\]\n$`)
+
+	// ssh stands in for itself with a script, since tests contact no host. The far end is the real `docker system dial-stdio`.
+	r.write("ssh", "#!/bin/sh\nexec docker --host "+engine.host()+" system dial-stdio\n")
+	must(t, os.Chmod(filepath.Join(r.dir, "ssh"), 0o755))
+	r.run("env", "PATH="+r.dir+":"+os.Getenv("PATH"), "DOCKER_HOST=ssh://127.0.0.1", tcbPath, "ls", "--json").want(0, `^\[\]\n$`)
+}

@@ -1,0 +1,178 @@
+//go:build engine
+
+package tests
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/tcb-dev/tcb/images"
+)
+
+// runner runs tcb in a folder, with variables on top of the test's own.
+type runner struct {
+	*testing.T
+	dir string
+	env []string
+}
+
+type result struct {
+	*testing.T
+	stdout, stderr string
+	code           int
+}
+
+// inExamples is a runner in a fresh copy of the examples.
+func inExamples(t *testing.T, env ...string) runner {
+	t.Helper()
+	r := runner{t, t.TempDir(), env}
+	must(t, os.CopyFS(r.dir, os.DirFS(examples)))
+	return r
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func (r runner) command(program string, args ...string) *exec.Cmd {
+	cmd := exec.Command(program, args...)
+	cmd.Dir, cmd.Env = r.dir, append(os.Environ(), r.env...)
+	return cmd
+}
+
+func (r runner) run(program string, args ...string) result {
+	r.Helper()
+	var stdout, stderr bytes.Buffer
+	cmd := r.command(program, args...)
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	if err := cmd.Run(); err != nil && !errors.As(err, new(*exec.ExitError)) {
+		r.Fatal(err)
+	}
+	return result{r.T, stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
+}
+
+func (r runner) tcb(args ...string) result {
+	r.Helper()
+	return r.run(tcbPath, args...)
+}
+
+func (r runner) write(name, content string) {
+	r.Helper()
+	must(r.T, os.WriteFile(filepath.Join(r.dir, name), []byte(content), 0o644))
+}
+
+func (r runner) read(name string) string {
+	r.Helper()
+	content, err := os.ReadFile(filepath.Join(r.dir, name))
+	must(r.T, err)
+	return string(content)
+}
+
+// want checks the exit code, and that the output matches each pattern.
+func (r result) want(code int, patterns ...string) result {
+	r.Helper()
+	if r.code != code {
+		r.Fatalf("exit code %d, want %d\n%s%s", r.code, code, r.stdout, r.stderr)
+	}
+	for _, pattern := range patterns {
+		if !regexp.MustCompile(pattern).MatchString(r.stdout + r.stderr) {
+			r.Fatalf("no match for %q in:\n%s%s", pattern, r.stdout, r.stderr)
+		}
+	}
+	return r
+}
+
+func (r result) image() (image images.Image) {
+	r.Helper()
+	must(r.T, json.Unmarshal([]byte(r.stdout), &image))
+	return image
+}
+
+var (
+	buildLock sync.Mutex
+	built     = map[string]images.Image{}
+)
+
+// toolchain builds an image on the user's engine, once.
+func toolchain(t *testing.T, args ...string) images.Image {
+	t.Helper()
+	buildLock.Lock()
+	defer buildLock.Unlock()
+	name := strings.Join(args, " ")
+	if _, ok := built[name]; !ok {
+		built[name] = runner{T: t}.tcb(append([]string{"build", "llvm", "--json"}, args...)...).want(0).image()
+	}
+	return built[name]
+}
+
+func packaged(t *testing.T, major string) images.Image {
+	t.Helper()
+	return toolchain(t, "--version", major, "--packaged")
+}
+
+// llvm10Prefix is conda-forge's LLVM 10, which `make test` installs.
+func llvm10Prefix(t *testing.T) string {
+	t.Helper()
+	prefix := os.Getenv("TCB_TEST_LLVM10")
+	switch prefix {
+	case "":
+		t.Fatal("TCB_TEST_LLVM10 is not set; run these tests through make")
+	case "no-micromamba":
+		t.Skip("LLVM 10 is left out, since micromamba is missing")
+	}
+	return prefix
+}
+
+func llvm10(t *testing.T) images.Image {
+	t.Helper()
+	return toolchain(t, "--prefix", llvm10Prefix(t))
+}
+
+// sessionEnv is the environment in which a scenario reaches the user's engine and cache.
+func sessionEnv(t *testing.T, image images.Image) []string {
+	t.Helper()
+	cache, err := os.UserCacheDir()
+	must(t, err)
+	home, err := os.UserHomeDir()
+	must(t, err)
+	return []string{
+		"TCB_TOOLCHAIN=" + image.Tag,
+		"TCB_CACHE_DIR=" + cmp.Or(os.Getenv("TCB_CACHE_DIR"), cache),
+		"DOCKER_CONFIG=" + cmp.Or(os.Getenv("DOCKER_CONFIG"), filepath.Join(home, ".docker")),
+		"DOCKER_HOST=" + os.Getenv("DOCKER_HOST"),
+		"DOCKER_CONTEXT=" + os.Getenv("DOCKER_CONTEXT"),
+	}
+}
+
+// scenarios runs those that every toolchain must pass, and for one with symbols those about them.
+func scenarios(t *testing.T, image images.Image) {
+	t.Helper()
+	m := image.Manifest
+	conditions := map[string]bool{"legacy": m.LegacyPasses, "clang": m.Has("clang") || m.Major() == 13 || m.Major() == 19, "assertions": m.Assertions}
+	t.Run("each", func(t *testing.T) { scripts(t, "each", conditions, sessionEnv(t, image)...) })
+	if m.DebugInfo {
+		t.Run("debug", func(t *testing.T) { scripts(t, "debug", conditions, sessionEnv(t, image)...) })
+	}
+}
+
+func TestToolchains(t *testing.T) {
+	t.Run("10", func(t *testing.T) { scenarios(t, llvm10(t)) })
+	t.Run("14", func(t *testing.T) { scenarios(t, packaged(t, "14")) })
+	t.Run("19", func(t *testing.T) { scenarios(t, packaged(t, "19")) })
+}
+
+func TestSessions(t *testing.T) {
+	scripts(t, "sessions", nil, append(sessionEnv(t, packaged(t, "14")), "RECENT="+packaged(t, "19").Tag)...)
+}

@@ -1,0 +1,43 @@
+//go:build engine && source
+
+package tests
+
+import (
+	"testing"
+
+	"github.com/tcb-dev/tcb/images"
+)
+
+func debugBuild(t *testing.T, major string) images.Image {
+	t.Helper()
+	return toolchain(t, "--version", major, "--debug")
+}
+
+func TestFromSource(t *testing.T) {
+	for _, major := range []string{"9", "11", "13", "19"} {
+		t.Run(major, func(t *testing.T) { scenarios(t, debugBuild(t, major)) })
+	}
+}
+
+func TestPackaged(t *testing.T) {
+	for _, major := range []string{"13", "15", "16", "22"} {
+		t.Run(major, func(t *testing.T) { scenarios(t, packaged(t, major)) })
+	}
+}
+
+// TestWideMatrix adds an opt that has assertions, no RTTI and no separate library.
+func TestWideMatrix(t *testing.T) {
+	r := inExamples(t)
+	fourteen, sixteen := packaged(t, "14"), packaged(t, "16")
+	archives := map[string]string{"llvm-14-packaged": debianArchives(r, fourteen), "llvm-16-packaged": debianArchives(r, sixteen)}
+	matrix(r, archives, debugBuild(t, "11"), fourteen, sixteen)
+}
+
+// P15: an opt with assertions aborts on a plugin that it cannot load.
+func TestFromSourceLoadFailureIsNoCrash(t *testing.T) {
+	r := inExamples(t, "TCB_TOOLCHAIN="+debugBuild(t, "11").Tag)
+	r.write("broken.cpp", r.read("count_new.cpp")+"extern int Absent;\nint *Use = &Absent;\n")
+	r.tcb("pass", "build", "broken.cpp").want(0)
+	r.tcb("shell", "--", "opt", "-load-pass-plugin", "./broken.so", "-passes=count", "-disable-output", "two.ll").want(1, "Failed to load passes")
+	r.tcb("pass", "debug", "broken.cpp", "two.ll", "--batch").want(1, "broken.so will not load", "undefined: Absent")
+}

@@ -1,0 +1,7 @@
+#pragma once
+namespace llvm {
+struct Function {
+  int Blocks;
+  int size() const;
+};
+} // namespace llvm

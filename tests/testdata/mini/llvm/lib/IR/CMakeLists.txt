@@ -1,0 +1,1 @@
+add_library(LLVMCore STATIC Function.cpp Clash.cpp)

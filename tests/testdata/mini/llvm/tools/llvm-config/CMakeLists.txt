@@ -1,0 +1,1 @@
+add_executable(llvm-config llvm-config.cpp)
