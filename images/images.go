@@ -11,6 +11,7 @@ const (
 	Prefix = "/opt/llvm"
 	Bin    = Prefix + "/bin"
 	Opt    = Bin + "/opt"
+	Clang  = Bin + "/clang"
 	// SourceDir and BuildDir are where a debug build's DWARF finds LLVM's files.
 	SourceDir = Prefix + "/src"
 	BuildDir  = Prefix + "/build"

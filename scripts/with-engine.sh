@@ -19,7 +19,7 @@ start() {
 	answers $sudo env && return
 	echo "Starting dockerd on $socket, with its log in /var/log/dockerd.log" >&2
 	# Builds and sessions have no network, so the machine's is left alone.
-	$sudo setsid -f sh -c 'PATH=$PATH:/usr/sbin:/sbin exec dockerd --iptables=false --ip6tables=false --bridge=none \
+	$sudo setsid -f env "PATH=$PATH:/usr/sbin:/sbin" sh -c 'exec dockerd --iptables=false --ip6tables=false --bridge=none \
 		--ip-forward=false --ip-masq=false >/var/log/dockerd.log 2>&1 </dev/null'
 	for _ in $(seq 60); do
 		answers $sudo env && return

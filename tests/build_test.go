@@ -4,6 +4,7 @@ package tests
 
 import (
 	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -15,6 +16,9 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/moby/buildkit/client"
+	"github.com/moby/buildkit/client/llb"
 )
 
 // miniSource packs testdata/mini, a real CMake project with LLVM's layout.
@@ -42,6 +46,7 @@ func TestSourceBuild(t *testing.T) {
 			t.Errorf("facts: %+v", m.Facts)
 		}
 		r.tcb("shell", "--", "opt").want(0, `(?m)^12345 12$`, "exported: 1", "text: "+regexp.QuoteMeta(text))
+		r.tcb("shell", "--", "ls", "/opt/llvm/build/tcb").want(0, "ir.dwo", "support.dwo")
 		// P16: only the image is there.
 		r.tcb("shell", "--", "gdb", "-nx", "-batch", "-ex", "break Function.cpp:5", "-ex", "break llvm::twice", "-ex", "run", "-ex", "up", "-ex", "continue",
 			"-ex", "print Local", "-ex", "print *this", "-ex", "list generated", "opt").
@@ -138,9 +143,12 @@ func TestSourceBuild(t *testing.T) {
 
 	t.Run("removes only its own", func(t *testing.T) {
 		r := engine.runner(t)
-		r.write("Dockerfile", "FROM scratch\nCOPY two.ll /\n")
-		r.run("env", "DOCKER_BUILDKIT=1", "docker", "build", "-t", "theirs:built", ".").want(0)
-		r.run("docker", "create", "--name", "theirs", "theirs:built", "true").want(0)
+		r.run("docker", "create", "--name", "theirs", "theirs:derived").want(0)
+		builder := engine.builder()
+		definition, err := llb.Scratch().File(llb.Mkfile("theirs", 0o644, []byte("theirs"))).Marshal(t.Context())
+		must(t, err)
+		_, err = builder.Solve(t.Context(), definition, client.SolveOpt{}, nil)
+		must(t, err)
 		theirs := filepath.Join(engine.dir, "cache", "tcb", "notes.txt")
 		must(t, os.WriteFile(theirs, nil, 0o644))
 
@@ -150,12 +158,16 @@ func TestSourceBuild(t *testing.T) {
 		r.tcb("prune").want(0, `removed \d+ build steps and build folders`, "removed .*downloads")
 		r.tcb("ls").want(0, "llvm-11 ")
 		r.tcb("prune", "--all").want(0, "removed tcb-llvm:optimised")
-		if left := strings.Fields(r.run("docker", "images", "--format", "{{.Repository}}:{{.Tag}}").stdout); !slices.Equal(slices.Sorted(slices.Values(left)), []string{"theirs:built", "theirs:derived"}) {
+		if left := strings.Fields(r.run("docker", "images", "--format", "{{.Repository}}:{{.Tag}}").stdout); !slices.Equal(left, []string{"theirs:derived"}) {
 			t.Errorf("images left: %v", left)
 		}
 		r.run("docker", "inspect", "theirs").want(0)
-		r.run("env", "DOCKER_BUILDKIT=1", "docker", "build", "--progress", "plain", ".").want(0, "CACHED")
-		_, err := os.Stat(theirs)
+		records, err := builder.DiskUsage(t.Context())
+		if err != nil || len(records) != 1 || !strings.Contains(records[0].Description, "fileop") {
+			text, _ := json.Marshal(records)
+			t.Errorf("build cache left: %s, %v", text, err)
+		}
+		_, err = os.Stat(theirs)
 		must(t, err)
 	})
 }

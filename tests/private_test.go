@@ -4,7 +4,9 @@ package tests
 
 import (
 	"cmp"
+	"context"
 	"fmt"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -12,9 +14,12 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	docker "github.com/docker/docker/client"
+	"github.com/moby/buildkit/client"
 )
 
-// privateEngine is a real dockerd that a test may fill, prune and kill. It has a network namespace of its own.
+// privateEngine is a real dockerd that a test may fill, prune and kill. It has its own network and mounts.
 type privateEngine struct {
 	t   *testing.T
 	dir string
@@ -57,9 +62,9 @@ func (e *privateEngine) start() {
 		"--containerd-namespace", name, "--containerd-plugins-namespace", name + "-plugins",
 		"--iptables=false", "--ip6tables=false", "--bridge=none", "--ip-forward=false", "--ip-masq=false",
 	}
-	if e.room != "" {
-		args = append([]string{"--mount", "sh", "-c", `mount -t tmpfs -o "size=$1" tmpfs "$2" && shift 2 && exec "$@"`, "sh", e.room, e.dir + "/data"}, args...)
-	}
+	// With the system's containerd out of sight, it starts its own.
+	const prepare = `mkdir -p /run/containerd; mount -t tmpfs tmpfs /run/containerd; [ -z "$1" ] || mount -t tmpfs -o "size=$1" tmpfs "$2"; shift 2; exec "$@"`
+	args = append([]string{"--mount", "sh", "-ec", prepare, "sh", e.room, e.dir + "/data"}, args...)
 	log, err := os.Create(e.dir + "/log")
 	must(e.t, err)
 	defer log.Close()
@@ -69,12 +74,29 @@ func (e *privateEngine) start() {
 	eventually(e.t, "the private engine answers", func() bool { return exec.Command("docker", "--host", e.host(), "info").Run() == nil })
 }
 
+// builder is a client of the engine's BuildKit, such as another tool would have.
+func (e *privateEngine) builder() *client.Client {
+	e.t.Helper()
+	api, err := docker.NewClientWithOpts(docker.WithHost(e.host()), docker.WithAPIVersionNegotiation())
+	must(e.t, err)
+	builder, err := client.New(e.t.Context(), "",
+		client.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return api.DialHijack(ctx, "/grpc", "h2c", nil) }),
+		client.WithSessionDialer(func(ctx context.Context, proto string, meta map[string][]string) (net.Conn, error) {
+			return api.DialHijack(ctx, "/session", proto, meta)
+		}))
+	must(e.t, err)
+	e.t.Cleanup(func() { builder.Close() })
+	return builder
+}
+
 func (e *privateEngine) stop(signal string) {
 	e.t.Helper()
 	pid, err := os.ReadFile(e.dir + "/pid")
 	must(e.t, err)
 	must(e.t, asRoot("kill", "-"+signal, strings.TrimSpace(string(pid))).Run())
 	_ = e.daemon.Wait()
+	// A killed engine's containerd may linger as a zombie, for which the next would wait.
+	must(e.t, asRoot("rm", "-f", e.dir+"/run/containerd/containerd.pid").Run())
 }
 
 // runner has the engine and a cache of its own, which starts with copies of the user's downloads.
@@ -103,7 +125,7 @@ func downloaded(t *testing.T, sha string) string {
 
 func eventually(t *testing.T, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(5 * time.Minute); !holds(); time.Sleep(50 * time.Millisecond) {
+	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(50 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("waited in vain until %s", what)
 		}

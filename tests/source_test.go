@@ -10,6 +10,10 @@ import (
 
 func debugBuild(t *testing.T, major string) images.Image {
 	t.Helper()
+	if major == "13" {
+		// One opt has the ABI-breaking checks, for the failures that only they cause.
+		return toolchain(t, "--version", major, "--debug", "--abi-checks", "on")
+	}
 	return toolchain(t, "--version", major, "--debug")
 }
 
@@ -25,19 +29,20 @@ func TestPackaged(t *testing.T) {
 	}
 }
 
-// TestWideMatrix adds an opt that has assertions, no RTTI and no separate library.
+// TestWideMatrix adds opts that have assertions, no RTTI and no separate library, with the ABI-breaking checks off and on.
 func TestWideMatrix(t *testing.T) {
 	r := inExamples(t)
-	fourteen, sixteen := packaged(t, "14"), packaged(t, "16")
-	archives := map[string]string{"llvm-14-packaged": debianArchives(r, fourteen), "llvm-16-packaged": debianArchives(r, sixteen)}
-	matrix(r, archives, debugBuild(t, "11"), fourteen, sixteen)
+	fourteen := packaged(t, "14")
+	archives := map[string]string{"llvm-14-packaged": debianArchives(r, fourteen)}
+	matrix(r, archives, debugBuild(t, "11"), debugBuild(t, "13"), fourteen)
 }
 
-// P15: an opt with assertions aborts on a plugin that it cannot load.
+// P15: an opt with the checks aborts on a plugin that it cannot load.
 func TestFromSourceLoadFailureIsNoCrash(t *testing.T) {
-	r := inExamples(t, "TCB_TOOLCHAIN="+debugBuild(t, "11").Tag)
+	r := inExamples(t, "TCB_TOOLCHAIN="+debugBuild(t, "13").Tag)
 	r.write("broken.cpp", r.read("count_new.cpp")+"extern int Absent;\nint *Use = &Absent;\n")
 	r.tcb("pass", "build", "broken.cpp").want(0)
-	r.tcb("shell", "--", "opt", "-load-pass-plugin", "./broken.so", "-passes=count", "-disable-output", "two.ll").want(1, "Failed to load passes")
+	r.tcb("shell", "--", "opt", "-load-pass-plugin", "./broken.so", "-passes=count", "-disable-output", "two.ll").
+		want(134, "Expected<T> must be checked", "Stack dump")
 	r.tcb("pass", "debug", "broken.cpp", "two.ll", "--batch").want(1, "broken.so will not load", "undefined: Absent")
 }

@@ -44,7 +44,7 @@ func (s *screen) text() string {
 // await waits for a pattern in the output after the last match.
 func (s *screen) await(pattern string) {
 	s.t.Helper()
-	for deadline := time.Now().Add(3 * time.Minute); ; time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
 		text := s.text()
 		if match := regexp.MustCompile(pattern).FindStringIndex(text[min(s.seen, len(text)):]); match != nil {
 			s.seen += match[1]
@@ -165,7 +165,7 @@ func TestCallerOwnsWhatIsWritten(t *testing.T) {
 		socket, err := os.Stat("/var/run/docker.sock")
 		must(t, err)
 		must(t, os.Chown(dir, int(uid), int(uid)))
-		cmd.Env = append(cmd.Env, "HOME="+dir, "TCB_CACHE_DIR="+dir)
+		cmd.Env = append(cmd.Env, "HOME="+dir, "TCB_CACHE_DIR="+dir+"/cache")
 		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: uid, Gid: uid, Groups: []uint32{socket.Sys().(*syscall.Stat_t).Gid}}}
 	}
 	if out, err := cmd.CombinedOutput(); err != nil || !bytes.Contains(out, []byte("unsigned Total")) {

@@ -15,6 +15,21 @@ const DefaultMajor = 10
 // LastLegacyMajor is the last LLVM whose opt runs legacy passes.
 const LastLegacyMajor = 16
 
+// LastLegacyClang is the last clang whose pipeline takes legacy passes.
+const LastLegacyClang = 14
+
+// ClangManagerFlags returns what makes a clang use a pass manager, and whether it can.
+func ClangManagerFlags(major int, legacy bool) ([]string, bool) {
+	const firstNewByDefault = 13
+	switch {
+	case legacy && major >= firstNewByDefault:
+		return []string{"-flegacy-pass-manager"}, major <= LastLegacyClang
+	case !legacy && major < firstNewByDefault:
+		return []string{"-fexperimental-new-pass-manager"}, true
+	}
+	return nil, true
+}
+
 // Release is one LLVM major. Its source is either Debian's tarball or upstream's.
 type Release struct {
 	Major   int

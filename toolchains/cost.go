@@ -1,7 +1,10 @@
 package toolchains
 
 import (
+	"cmp"
 	"math"
+	"regexp"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -17,6 +20,8 @@ type Needs struct {
 
 const gigabyte = 1_000_000_000
 
+var versionInName = regexp.MustCompile(`[-_](\d\d?)\.\d\.\d`)
+
 // Needs scales the measured cost of a debug LLVM 9 with one target (docs/performance.md).
 // The factors for optimisation, clang and more targets are ratios of file counts and guesses, not measurements.
 func (s Spec) Needs() Needs {
@@ -24,9 +29,10 @@ func (s Spec) Needs() Needs {
 		return Needs{CPU: time.Minute, Disk: 3 * gigabyte}
 	}
 	major := s.Major
-	if major == 0 {
-		major = Releases[len(Releases)-1].Major
+	if match := versionInName.FindStringSubmatch(s.Archive.Name); major == 0 && match != nil {
+		major, _ = strconv.Atoi(match[1])
 	}
+	major = cmp.Or(major, DefaultMajor)
 	size := math.Pow(1.1, float64(major-9))
 	if targets := s.CMake["LLVM_TARGETS_TO_BUILD"]; targets == "all" {
 		size *= 2.5

@@ -53,7 +53,8 @@ func (o *sourceFlags) source(names []string) (pass.Source, error) {
 // jobFlags say how a pass is run.
 type jobFlags struct {
 	sourceFlags
-	passes []string
+	passes  []string
+	inClang bool
 }
 
 func (o *jobFlags) bind(cmd *cobra.Command) {
@@ -78,7 +79,7 @@ func splitAtDash(cmd *cobra.Command, args []string) (own, rest []string) {
 func (o *jobFlags) with(cmd *cobra.Command, args []string, debugging bool, run func(pass.Job, *session.Session) error) (err error) {
 	ctx := cmd.Context()
 	own, optArgs := splitAtDash(cmd, args)
-	job := pass.Job{OptArgs: optArgs}
+	job := pass.Job{OptArgs: optArgs, InClang: o.inClang}
 	for _, name := range o.passes {
 		if strings.ContainsAny(name, "(<") {
 			job.Passes = append(job.Passes, name)
@@ -97,6 +98,9 @@ func (o *jobFlags) with(cmd *cobra.Command, args []string, debugging bool, run f
 			return err
 		}
 	}
+	if o.inClang && (!job.Input.NeedsClang || len(job.Passes) > 0) {
+		return usage("--in clang takes a C or C++ input and no --pass, since clang runs the passes that hook its pipeline")
+	}
 	var tools []string
 	if job.Input.NeedsClang {
 		tools = []string{"clang"}
@@ -106,6 +110,9 @@ func (o *jobFlags) with(cmd *cobra.Command, args []string, debugging bool, run f
 			if err := s.Native(image); err != nil {
 				return err
 			}
+		}
+		if o.inClang && !image.Manifest.Has("clang") {
+			return fmt.Errorf("%s has no clang; use a packaged toolchain, or add one with: tcb build llvm --version %d --debug --with clang", image.Manifest.ShortName(), image.Manifest.Major())
 		}
 		if job.Input.NeedsClang && !image.Manifest.Has("clang") {
 			if job.IR, err = borrowClang(ctx, s, image, job.Input); err != nil {

@@ -8,12 +8,13 @@ import (
 
 	"github.com/ianlancetaylor/demangle"
 
+	"github.com/tcb-dev/tcb/images"
 	"github.com/tcb-dev/tcb/internal/session"
 )
 
 // Debuggers maps each debugger's name to its command line.
 var Debuggers = map[string][]string{
-	"gdb":  {"env", "TCB_PLANNED=1", "gdb", "-q", "-ex", "python import gdb_pass; gdb_pass.main()"},
+	"gdb":  {"gdb", "-q", "-ex", "python import gdb_pass; gdb_pass.main()"},
 	"lldb": {"lldb-16", "--source-quietly", "-o", "command script import " + session.Scripts + "/lldb/lldb_pass.py", "-o", "tcb-start"},
 }
 
@@ -43,7 +44,11 @@ func (j Job) Debug(ctx context.Context, s *session.Session, opts DebugOptions) e
 		return err
 	}
 	// The debugger reads opt's symbols while the pass compiles.
-	debugger, err := s.Start(ctx, Debuggers[opts.Debugger], !opts.Batch)
+	program := images.Opt
+	if j.InClang {
+		program = images.Clang
+	}
+	debugger, err := s.Start(ctx, append([]string{"env", "TCB_PROGRAM=" + program}, Debuggers[opts.Debugger]...), !opts.Batch)
 	if err != nil {
 		return err
 	}

@@ -28,6 +28,8 @@ type Job struct {
 	IR      []byte
 	Passes  []string
 	OptArgs []string
+	// InClang has clang run the pass as it compiles the input. OptArgs are then clang's.
+	InClang bool
 }
 
 // Reads lists what the job's session must see.
@@ -69,7 +71,7 @@ func (j Job) ready(ctx context.Context, s *session.Session, debug bool, output .
 			return invocation{}, refusal(s, j.Built.Path, verdict)
 		}
 	}
-	inv := invocation{request: request{Source: j.Source, Input: j.Input.Path, InputForm: "ir", Passes: j.Passes, Debug: debug}}
+	inv := invocation{request: request{Source: j.Source, Input: nearby(s.Dir, j.Input.Path), InputForm: "ir", Passes: j.Passes, Debug: debug}}
 	var stdin io.Reader
 	if j.IR != nil {
 		inv.request.InputForm, stdin = "compiled", bytes.NewReader(j.IR)
@@ -80,14 +82,20 @@ func (j Job) ready(ctx context.Context, s *session.Session, debug bool, output .
 	if err != nil {
 		return inv, err
 	}
+	inv.functions = a.Input.Functions
+	if j.InClang {
+		if inv.plan, err = planInClang(manifest.Facts, a.Plugins); err == nil {
+			inv.optArgs, err = frontendArgs(ctx, s, slices.Concat(inv.args, []string{"-O2", "-c", inv.request.Input, "-o", "/dev/null"}, j.OptArgs))
+		}
+		return inv, err
+	}
 	if inv.plan, err = makePlan(manifest.Facts, a.Plugins, j.Passes, len(j.OptArgs) > 0); err != nil {
 		return inv, err
 	}
 	if j.hasOption("S", "o", "disable-output", "analyze") && slices.Equal(output, noOutput) {
 		output = nil
 	}
-	inv.functions = a.Input.Functions
-	inv.optArgs = slices.Concat(inv.args, j.OptArgs, output, []string{nearby(s.Dir, a.Input.Path)})
+	inv.optArgs = slices.Concat(inv.args, j.OptArgs, output, []string{a.Input.Path})
 
 	if inv.hooked {
 		note("the plugin names no pass and hooks the standard pipeline, so that is run, at O2")
@@ -138,7 +146,7 @@ func (j Job) Run(ctx context.Context, s *session.Session, diff bool) error {
 	if err := s.Attach(ctx, append([]string{images.Opt}, inv.optArgs...), false); err != nil || !diff {
 		return err
 	}
-	switch err := s.Attach(ctx, []string{"diff", "-u", "-F", "^define", "-I", "^; ModuleID", "--label", "before", "--label", "after", before, after}, false); {
+	switch err := s.Attach(ctx, []string{"diff", "-u", "-F", "^define", "--label", "before", "--label", "after", before, after}, false); {
 	case err == nil:
 		note("the pass changed nothing")
 	case !errors.Is(err, session.ExitStatus(1)):

@@ -46,7 +46,7 @@ def edit(folder):
 
 def edit_to_breakpoint(tag, folder, *options):
     times = []
-    for _ in range(6):
+    for _ in range(4):
         edit(folder)
         command = [TCB, "pass", "debug", "count.cpp", "two.ll", "--toolchain", tag, "--batch", *options]
         seconds, text = timed(*command, cwd=folder, stderr=subprocess.DEVNULL)
@@ -106,11 +106,13 @@ def main():
     baseline.mkdir(parents=True)
     manual = by_hand(tag, baseline, source, "build", options.jobs, plan["cmake"]["LLVM_TARGETS_TO_BUILD"])
     manual_stop = by_hand(tag, baseline, source, "stop")["seconds"]
+    manual_look = by_hand(tag, baseline, source, "stop", "bt", "call F.dump()")["seconds"]
 
     with tempfile.TemporaryDirectory() as name:
         folder = Path(shutil.copytree(ROOT / "examples", Path(name, "pass")))
         stop, first_stop = edit_to_breakpoint(tag, folder)
         lldb_stop, _ = edit_to_breakpoint(tag, folder, "--debugger", "lldb")
+        look, _ = edit_to_breakpoint(tag, folder, "-x", "bt", "-x", "print F")
         again = rerun(tag, folder)
         plugin = output(TCB, "pass", "build", str(folder / "count.cpp"), "--toolchain", tag, cwd=folder).strip()
         (check,) = alternate(5, [TCB, "pass", "check", str(folder / plugin), "--toolchain", tag])
@@ -123,6 +125,7 @@ def main():
         ("cold build, CPU", "s", manual["cpu_seconds"], cost["cpu_seconds"]),
         ("peak memory", "MB", manual["peak_memory"] / 1e6, cost["peak_memory"] / 1e6),
         ("edit to breakpoint, gdb", "ms", manual_stop * 1e3, stop * 1e3),
+        ("  and then bt and the IR of F", "ms", manual_look * 1e3, look * 1e3),
         ("edit to breakpoint, lldb", "ms", None, lldb_stop * 1e3),
         ("first breakpoint in a new image", "ms", None, first_stop * 1e3),
         ("edit to breakpoint, rerun", "ms", None, again * 1e3),

@@ -47,13 +47,15 @@ def build(jobs, target):
     return {"seconds": time.perf_counter() - start, **meter.read()}
 
 
-def stop():
+def stop(*then):
     shutil.copy("/repo/examples/count.cpp", ".")
     times = []
     for _ in range(3):
         start = time.perf_counter()
         run("g++", "-g", "-std=c++14", "-fno-rtti", "-fPIC", "-shared", "-Illvm/include", "-Ibuild/include", "count.cpp", "-o", "count.so")
         commands = ["set breakpoint pending on", "break count.cpp:15", "run -load ./count.so -count -disable-output /repo/examples/two.ll"]
+        # It exits as tcb's does, without freeing its tables.
+        commands += [*then, "python import os; gdb.flush(); os._exit(0)"]
         text = run("gdb", "-nx", "-batch", *(f"-ex={command}" for command in commands), "build/bin/opt")
         assert "unsigned Total" in text, text
         times.append(time.perf_counter() - start)

@@ -89,6 +89,8 @@ def compile_range(job: Job, low: int, high: int) -> list[str]:
 
 
 def compile_unit(job: Job) -> None:
+    for stale in Path().glob(job.output.removesuffix(".o") + ".*.dwo"):
+        stale.unlink()
     objects = compile_range(job, 0, len(job.members))
     needs = [Path(o + ".d").read_text().split(": ", 1)[1].strip() for o in objects]
     Path(job.output + ".d").write_text(f"{job.output}: {' '.join(needs)}\n")

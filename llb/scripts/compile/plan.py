@@ -72,6 +72,11 @@ def flags(edge: Edge) -> tuple[str, ...]:
     return tuple(f for f in words(edge, "FLAGS") if not DROPPED_FLAGS.fullmatch(f))
 
 
+def alike(edge: Edge) -> list[str]:
+    """What must agree for files to share a header. CMake's order of flags varies between libraries."""
+    return sorted(flags(edge))
+
+
 def target(edge: Edge) -> str:
     """The CMake target of a compile or link statement."""
     return edge.rule.partition("__")[2].rpartition("_")[0]
@@ -89,7 +94,7 @@ class Planner:
         # What is linked into a program piecemeal cannot lean on the objects of the upper tiers.
         programs = [e for e in self.links if "EXECUTABLE" in e.rule]
         self.piecemeal = {target(self.maker[p]) for e in programs for p in e.implicit if p.endswith(".a") and p in self.maker}
-        self.common_flags = flags(next((e for e in self.compiles if target(e) == TIERS[0].model), self.compiles[0]))
+        self.common_flags = alike(next((e for e in self.compiles if target(e) == TIERS[0].model), self.compiles[0]))
         self.headers: dict[str, Edge] = {}
         self.sizes: dict[Edge, int] = {}
         self.numbers: Counter[str] = Counter()
@@ -114,7 +119,7 @@ class Planner:
     def add_headers(self) -> None:
         shared = [] if self.optimised else ["-fpch-codegen", "-fpch-debuginfo"]
         for tier in TIERS:
-            model = next((e for e in self.compiles if target(e) == tier.model and flags(e) == self.common_flags), None)
+            model = next((e for e in self.compiles if target(e) == tier.model and alike(e) == self.common_flags), None)
             if model is None:
                 continue
             source = Path(f"tcb/{tier.name}.h").absolute()
@@ -131,14 +136,14 @@ class Planner:
     def headers_for(self, edge: Edge) -> list[str]:
         fitting = [t for t in TIERS if re.match(t.folders, edge.outputs[0])]
         # Support is built on Demangle, and so is everything that links the first tier.
-        if not fitting or flags(edge) != self.common_flags or target(edge) == "LLVMDemangle":
+        if not fitting or alike(edge) != self.common_flags or target(edge) == "LLVMDemangle":
             return []
         return self.chain((fitting[0] if target(edge) in self.piecemeal else fitting[-1]).name)
 
     def add_group(self, group: list[Edge], extra: list[str], headers: list[str]) -> dict[str, str]:
         """Add units for files that have the same flags. Return the unit's object for each file's."""
         model, by_source = group[0], {unescape(e.inputs[0]): e for e in group}
-        objects = {}
+        objects: dict[str, str] = {}
         for unit in unity.pack([unity.scan(path) for path in by_source]):
             self.numbers[target(model)] += 1
             output = f"tcb/{target(model)}/{self.numbers[target(model)]}.o"

@@ -1,8 +1,11 @@
 """Copy from the build folder to /tcb/out all that the image needs to be whole without it."""
 
 import os
+import re
 import shutil
 import subprocess
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 PREFIX = Path("/opt/llvm")
@@ -34,6 +37,16 @@ def debug_files() -> set[Path]:
     return {file for file in files if file.is_relative_to(PREFIX) and file.suffix != ".pch"}
 
 
+def drop_inline_symbols(binary: Path) -> None:
+    """Most ELF symbols name inline functions, which DWARF names too. gdb would demangle them all at each start."""
+    table = subprocess.run(["readelf", "--wide", "--syms", binary], check=True, stdout=subprocess.PIPE, text=True).stdout
+    if names := re.findall(r" FUNC +LOCAL +HIDDEN +\d+ (_Z\S+\n)", table):
+        with tempfile.NamedTemporaryFile("w") as file:
+            file.writelines(names)
+            file.flush()
+            subprocess.run(["objcopy", f"--strip-symbols={file.name}", binary], check=True)
+
+
 def main(tools: list[str]) -> None:
     components = ["llvm-headers", "cmake-exports"]
     programs = [Path("bin", tool) for tool in tools]
@@ -47,3 +60,5 @@ def main(tools: list[str]) -> None:
     if "CMAKE_BUILD_TYPE:STRING=Debug" in Path("CMakeCache.txt").read_text():
         for file in debug_files():
             copy(file.resolve(), OUT / file.relative_to(PREFIX))
+        with ThreadPoolExecutor(2) as pool:
+            list(pool.map(drop_inline_symbols, {path.resolve() for path in (OUT / "bin/opt", *OUT.glob("lib/libLLVM*.so*"))}))

@@ -14,9 +14,7 @@ from pathlib import Path
 # Source bytes in one unit. The compiler's memory grows with it; the gain levels off.
 UNIT_BYTES = 900_000
 
-COMMENT_OR_LITERAL = re.compile(
-    r"""//[^\n]*|/\*.*?\*/|R"(\w*)\(.*?\)\1"|"(?:\\.|[^"\\\n])*"|'(?:\\.[^'\n]*|[^'\\\n])'""", re.S
-)
+COMMENT_OR_LITERAL = re.compile(r"""//[^\n]*|/\*.*?\*/|R"(\w*)\(.*?\)\1"|"(?:\\.|[^"\\\n])*"|'(?:\\.[^'\n]*|[^'\\\n])'""", re.S)
 DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(\w+)[ \t]*((?:\\\n|[^\n])*)", re.M)
 NAME = re.compile(r"[A-Za-z_]\w*")
 BRACE = re.compile(r"[{}]")

@@ -103,7 +103,7 @@ def small_dense_map(value: gdb.Value) -> Map:
     pointer = type_.template_argument(4).pointer()
     storage = value["storage"].address
     if int(value["Small"]):
-        return Map(value, storage.cast(pointer), int(type_.template_argument(2)))  # type: ignore[call-overload]
+        return Map(value, storage.cast(pointer), int(type_.template_argument(2)))
     large = storage.cast(pointer.pointer())
     return Map(value, large[0], int((large + 1).cast(gdb.lookup_type("unsigned int").pointer())[0]))
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import gdb
 import gdb_setup
-from common import OPT, Failure
+from common import Failure
 from ir_kinds import rebuild, wait_for_plan
 
 
@@ -85,7 +85,7 @@ class Session:
             say(str(error))
             return False
         if not self.stopped:
-            say("opt ended without stopping")
+            say("the program ended without stopping")
             return False
         worked = True
         for command in self.plan["commands"] or ():
@@ -112,11 +112,13 @@ class Rerun(gdb.Command):
             rebuild(self.session.plan)
         except Failure as failure:
             raise gdb.GdbError(f"{failure}; the session is unchanged") from None
+        # This makes gdb forget the source text that it has read.
+        gdb.execute("set directories " + str(gdb.parameter("directories")))
         self.session.run()
 
 
 def main() -> None:
-    gdb.execute(f"file {OPT}", to_string=True)
+    gdb.execute("file " + os.environ["TCB_PROGRAM"], to_string=True)
     session = Session(wait_for_plan())
     Rerun(session)
     worked = session.start()

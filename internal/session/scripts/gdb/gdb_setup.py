@@ -12,7 +12,7 @@ from common import PREFIX
 from ir_kinds import CRASH_SIGNALS, frame_that_matters
 
 MAX_FRAMES = 200
-LLVM_PROGRAMS = {os.path.realpath(f"{PREFIX}/bin/{name}") for name in ("opt", "llc")}
+LLVM_PROGRAMS = {os.path.realpath(f"{PREFIX}/bin/{name}") for name in ("opt", "llc", "clang")}
 WRAPPER = "env LD_PRELOAD="
 
 
@@ -28,7 +28,7 @@ def on_new_objfile(event: gdb.NewObjFileEvent) -> None:
         sys.path.append("/usr/share/gcc/python")
         importlib.import_module("libstdcxx.v6").register_libstdcxx_printers(event.new_objfile)
     # `tcb pass debug` builds the printer while gdb reads opt's symbols.
-    if event.new_objfile.filename != gdb.current_progspace().filename or os.environ.get("TCB_PLANNED"):
+    if event.new_objfile.filename != gdb.current_progspace().filename or os.environ.get("TCB_PROGRAM"):
         return
     if os.path.realpath(event.new_objfile.filename or "") in LLVM_PROGRAMS:
         preload_printer()

@@ -11,13 +11,15 @@ sys.pycache_prefix = "/tcb/cache/bytecode"
 import lldb
 import lldb_ir
 import native
-from common import CACHE, OPT, PREFIX, Failure, say
+from common import CACHE, PREFIX, Failure, say
 from ir_kinds import CRASH_SIGNALS, frame_that_matters, rebuild, wait_for_plan
 
 MAX_FRAMES = 200
 # Without arguments, whose summaries would be pages of IR.
 FRAME = r"frame #${frame.index}: {${module.file.basename}{\`${function.name}}}{ at ${line.file.basename}:${line.number}}\n"
 SETUP = [
+    "settings set show-progress false",
+    "settings set use-source-cache false",
     "settings set symbols.enable-lldb-index-cache true",
     f"settings set symbols.lldb-index-cache-path {CACHE}/lldb-index",
     "settings set target.prefer-dynamic-value no-dynamic-values",
@@ -76,7 +78,10 @@ def set_breakpoints(target: Any) -> None:
 
 def execute(debugger: Any, command: str) -> bool:
     result = lldb.SBCommandReturnObject()
-    debugger.GetCommandInterpreter().HandleCommand(command, result)
+    # Within a command, lldb would go on using the process that the command began with.
+    target = debugger.GetSelectedTarget()
+    frame = target.GetProcess().GetSelectedThread().GetSelectedFrame()
+    debugger.GetCommandInterpreter().HandleCommand(command, lldb.SBExecutionContext(frame if frame.IsValid() else target), result)
     print(result.GetOutput() or "", end="", flush=True)
     print(result.GetError() or "", end="", file=sys.stderr, flush=True)
     return bool(result.Succeeded())
@@ -96,7 +101,7 @@ def launch(debugger: Any) -> bool:
     error = lldb.SBError()
     process = target.Launch(info, error)
     if error.Fail():
-        say(f"lldb cannot start opt: {error.GetCString()}")
+        say(f"lldb cannot start the program: {error.GetCString()}")
         return False
     stopped = bool(process.GetState() == lldb.eStateStopped)
     for breakpoint_, name in asked:
@@ -105,7 +110,7 @@ def launch(debugger: Any) -> bool:
     if stopped:
         execute(debugger, "frame select")
     else:
-        say("opt ended without stopping")
+        say("the program ended without stopping")
     return stopped
 
 
@@ -127,7 +132,7 @@ def start(debugger: Any, _command: str, _result: object, _: object) -> None:
     """Run the plan of tcb pass debug."""
     was_async = debugger.GetAsync()
     debugger.SetAsync(False)
-    target = debugger.CreateTarget(OPT)
+    target = debugger.CreateTarget(os.environ["TCB_PROGRAM"])
     debugger.GetCommandInterpreter().HandleCommand("target stop-hook add -P lldb_pass.SelectFrame", lldb.SBCommandReturnObject())
     plan.update(wait_for_plan())
     set_breakpoints(target)

@@ -52,7 +52,7 @@ def configure(project: str, tree: str, defines: list[str], cxx_flags: list[str])
         write(tree + "/configured", "")
         return
     errors = result.stdout[max(0, result.stdout.find("CMake Error")) :]
-    wanted = re.search(r'package\s+"LLVM"\s+that\s+(?:is\s+compatible\s+with|exactly\s+matches)\s+requested\s+version\s+(?:range\s+)?"(\d+)([^"]*)"', errors)
+    wanted = re.search(r'package "LLVM" that [a-z ]+ requested version (?:range )?"(\d+)([^"]*)"', " ".join(errors.split()))
     if wanted:
         raise Failure(
             f"the project asks for LLVM {wanted[1]}{wanted[2]}, and this toolchain is LLVM {facts()['llvm_version']}; "
@@ -98,7 +98,7 @@ def survey(project: str) -> dict[str, list[int]]:
             files[os.path.relpath(path, project)] = [stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns]
             size += stat.st_size
             if size > MAX_COPY_BYTES or len(files) > MAX_COPY_FILES:
-                raise Failure(f"a Make project is built in a copy, and this one is over {MAX_COPY_BYTES >> 30} GiB or {MAX_COPY_FILES} files")
+                raise Failure(f"a Make project is built in a copy, which may have {MAX_COPY_BYTES >> 30} GiB and {MAX_COPY_FILES} files")
     return files
 
 

@@ -1,6 +1,6 @@
 """Stand in for the compiler of a CMake or Make project, and correct its flags to this LLVM's.
 
-    compiler_shim.py c|c++ ARGUMENT...
+compiler_shim.py c|c++ ARGUMENT...
 """
 
 import json

@@ -20,6 +20,12 @@ PASS_NAME = re.compile(rb"[\w.<>=;:+-]{1,80}(?=\0)")
 MAX_CANDIDATES = 200_000
 
 
+def without_parameters(function: str) -> str:
+    """gdb would look up their types in all of LLVM, which takes seconds."""
+    found = re.match(r"(.*?::run\w*)\(", function)
+    return found[1] if found else function
+
+
 class LoadFailure(Failure):
     def __init__(self, plugin: str, reason: str) -> None:
         super().__init__(reason)
@@ -61,7 +67,7 @@ class Symbols:
         for address, symbol, place in zip(known, lines[::2], lines[1::2], strict=True):
             file = place.rpartition(":")[0]
             file = file if file.startswith("/") else ""
-            places.append({"plugin": self.path, "function": names[address], "symbol": symbol, "file": file})
+            places.append({"plugin": self.path, "function": without_parameters(names[address]), "symbol": symbol, "file": file})
         return places
 
 
@@ -148,7 +154,8 @@ def find(paths: list[str], asked: list[str]) -> list[Json]:
 
         def libraries(symbols: Symbols, seen: list[Symbols]) -> list[str]:
             """A plugin may use its project's other plugins without linking them."""
-            needed = [other for other in every if other not in seen and any(n in other.defined for n in symbols.undefined if "llvm::" not in n[:6])]
+            foreign = {name for name in symbols.undefined if not name.startswith(("llvm::", "vtable for llvm::"))}
+            needed = [other for other in every if other not in seen and foreign & other.defined.keys()]
             return list(dict.fromkeys([*(p for other in needed for p in libraries(other, [*seen, other])), symbols.path]))
 
         record = {"state": state, "plugins": [describe(s, libraries(s, [s]), asked) for s in every]}

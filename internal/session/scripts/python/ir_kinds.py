@@ -14,7 +14,7 @@ PLACED = {KINDS.index(name) for name in ("llvm::Value", "llvm::Loop", "llvm::Cal
 UNREADABLE = "<not valid IR: uninitialised, freed or half built>"
 CRASH_SIGNALS = ("SIGSEGV", "SIGABRT", "SIGBUS", "SIGILL", "SIGFPE")
 # Frames that only pass a failure on.
-MESSENGER = re.compile(r"llvm::(report_\w+|llvm_unreachable_internal|sys::|cast<|cast_or_null<|dyn_cast<|isa<|isa_impl)|std::|__|abort|raise")
+MESSENGER = re.compile(r"llvm::(report_|llvm_unreachable_internal|sys::|(dyn_)?cast\w*<|isa\w*<)|std::|__|abort|raise")
 LIBRARY_SOURCE = ("/opt/llvm/", "/usr/", "/tcb/cache/release-headers/")
 
 
@@ -26,7 +26,7 @@ def describe_call(function: int, kind: int, address: int, names_only: bool) -> s
 def frame_that_matters(frames: list[tuple[str, str, bool]]) -> int:
     """Choose among (function, source file, is in a plugin), innermost first."""
     own = (i for i, (_, file, in_plugin) in enumerate(frames) if in_plugin and not file.startswith(LIBRARY_SOURCE))
-    llvm = (i for i, (function, file, _) in enumerate(frames) if file.startswith("/opt/llvm/") and not MESSENGER.search(function))
+    llvm = (i for i, (function, file, _) in enumerate(frames) if file.startswith("/opt/llvm/") and not MESSENGER.match(function))
     return next(own, next(llvm, 0))
 
 

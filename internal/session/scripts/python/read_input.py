@@ -25,8 +25,9 @@ def compile_source(source: str, output: str) -> None:
 def rejection(name: str, data: bytes, messages: str) -> str:
     ours = f"this opt is LLVM {facts()['llvm_version']}"
     cure = "give the C or C++ source as the input, and tcb compiles it with the matching clang"
-    producer = re.search(r"Producer: '[A-Z_a-z]*(\d+)([^']*)'", messages) or re.search(r"clang version (\d+)([.\d]*)", data.decode("latin-1"))
-    if producer and int(producer[1]) != major():
+    text = messages + data.decode("latin-1")
+    producer = re.search(r"(?:Producer: '[A-Z_a-z]*|clang version )(\d+)([.\d]*)", text)
+    if producer and int(producer[1]) > major():
         return f"{name} was made by LLVM {producer[1]}{producer[2]}, and {ours}; {cure}"
     if major() < OPAQUE_POINTER_MAJOR and re.search(r"(?<![%@\w.])ptr\b", messages):
         return f"{name} uses the type ptr of LLVM {OPAQUE_POINTER_MAJOR} and later, and {ours}; {cure}"
@@ -65,5 +66,3 @@ def prepare(source: str, form: str) -> dict[str, object]:
         "functions": [unquote(name) for name, _ in functions],
         "optnone": [unquote(name) for name, rest in functions if optnone.intersection(re.findall(r"#\d+", rest))],
     }
-
-
