@@ -127,7 +127,7 @@ func (o *jobFlags) with(cmd *cobra.Command, args []string, debugging bool, run f
 func borrowClang(ctx context.Context, s store.Store, image images.Image, input pass.Input) (ir []byte, err error) {
 	major := image.Manifest.Major()
 	if release, _ := toolchains.Find(major); !release.Packaged {
-		return nil, fmt.Errorf("C and C++ input needs a clang %d, which %s lacks and Debian does not package; give IR, or add one with: tcb build llvm --version %[1]d --debug --with clang",
+		return nil, fmt.Errorf("a C or C++ input needs a clang %d, which %s lacks and Debian does not package; give IR, or add one with: tcb build llvm --version %[1]d --debug --with clang",
 			major, image.Manifest.ShortName())
 	}
 	packaged, err := s.Choose(ctx, "llvm-"+strconv.Itoa(major)+"-packaged", nil)

@@ -60,7 +60,7 @@ func shellCommand() *cobra.Command {
 						return err
 					}
 				}
-				return inSession(ctx, s, image, nil, func(open *session.Session) error { return open.Attach(ctx, args, true) })
+				return session.Host{Engine: s.Engine, Cache: s.Cache}.Command(ctx, image, args)
 			})
 		},
 	}

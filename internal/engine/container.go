@@ -13,6 +13,7 @@ import (
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/filters"
 	"github.com/docker/docker/api/types/mount"
+	"github.com/docker/docker/pkg/stdcopy"
 )
 
 const sessionLabel = "dev.tcb.session"
@@ -63,7 +64,7 @@ func (e *Engine) Start(ctx context.Context, spec ContainerSpec) (*Container, err
 		return nil, fmt.Errorf("cannot create the container: %w", err)
 	}
 	c := &Container{engine: e, id: created.ID}
-	if c.holder, err = e.client.ContainerAttach(ctx, c.id, container.AttachOptions{Stream: true, Stdin: true}); err == nil {
+	if c.holder, err = e.client.ContainerAttach(ctx, c.id, container.AttachOptions{Stream: true, Stdin: true, Stdout: true, Stderr: true}); err == nil {
 		c.removed, c.lost = e.client.ContainerWait(ctx, c.id, container.WaitConditionRemoved)
 		err = e.client.ContainerStart(ctx, c.id, container.StartOptions{})
 	}
@@ -82,7 +83,6 @@ func (e *Engine) configure(spec ContainerSpec) (*container.Config, *container.Ho
 	config := &container.Config{
 		Image: spec.Image, Entrypoint: spec.Holder, WorkingDir: spec.Dir, Env: spec.Env, Hostname: "tcb",
 		OpenStdin: true, StdinOnce: true, AttachStdin: true,
-		// Setting up even an empty network takes longer than all the rest.
 		NetworkDisabled: true,
 		Labels:          map[string]string{sessionLabel: ""},
 	}
@@ -116,6 +116,20 @@ func (e *Engine) configure(spec ContainerSpec) (*container.Config, *container.Ho
 func (c *Container) Tell(line string) error {
 	_, err := io.WriteString(c.holder.Conn, line+"\n")
 	return err
+}
+
+// Wait copies the holder's output until the container is gone, and returns the holder's exit code.
+func (c *Container) Wait(stdout, stderr io.Writer) (int, error) {
+	defer c.holder.Close()
+	if _, err := stdcopy.StdCopy(stdout, stderr, c.holder.Reader); err != nil {
+		return 0, err
+	}
+	select {
+	case result := <-c.removed:
+		return int(result.StatusCode), nil
+	case err := <-c.lost:
+		return 0, fmt.Errorf("the session ended early: %w", err)
+	}
 }
 
 // Close ends the container with all its processes, and waits until it is gone.

@@ -12,7 +12,9 @@ func TestPlanPicksTheManager(t *testing.T) {
 	old := images.Facts{LLVMVersion: "10.0.0", LegacyPasses: true}
 	middle := images.Facts{LLVMVersion: "14.0.6", LegacyPasses: true, LegacyFlags: []string{"-enable-new-pm=0"}}
 	recent := images.Facts{LLVMVersion: "19.1.7"}
-	named := func(name string) *registered { return &registered{Passes: []namedPass{{Name: name, Level: "function"}}} }
+	named := func(name string) *registered {
+		return &registered{Passes: []namedPass{{Name: name, Level: "function"}}}
+	}
 	both := plugin{Path: "p.so", Legacy: named("old"), New: named("new")}
 	for _, c := range []struct {
 		facts   images.Facts

@@ -21,8 +21,7 @@ type Foreground struct {
 
 // Start starts a command, which gets the caller's streams with Wait. interactive says that it reads stdin.
 func (s *Session) Start(ctx context.Context, args []string, interactive bool) (*Foreground, error) {
-	// A terminal has one output, so with any stream redirected there must be none.
-	terminal := interactive && isTerminal(os.Stdin) && isTerminal(os.Stdout) && isTerminal(os.Stderr)
+	terminal := interactive && onTerminal()
 	command := engine.Command{Args: append([]string{"sh", Scripts + "/launch.sh"}, args...), Input: interactive, Terminal: terminal}
 	if terminal {
 		command.Env = []string{"TERM=" + cmp.Or(os.Getenv("TERM"), "xterm")}
@@ -34,12 +33,20 @@ func (s *Session) Start(ctx context.Context, args []string, interactive bool) (*
 	return &Foreground{s, process}, err
 }
 
-func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
+// onTerminal is false if any stream is redirected, since a terminal has only one output.
+func onTerminal() bool {
+	return term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stdout.Fd())) && term.IsTerminal(int(os.Stderr.Fd()))
+}
+
+func catchSignals() chan os.Signal {
+	signals := make(chan os.Signal, 8)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGWINCH)
+	return signals
+}
 
 // Wait connects the command to the caller until it ends. Signals go to the command, which decides what they mean.
 func (f *Foreground) Wait(ctx context.Context) error {
-	signals := make(chan os.Signal, 8)
-	signal.Notify(signals, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGWINCH)
+	signals := catchSignals()
 	defer signal.Stop(signals)
 	if err := ctx.Err(); err != nil {
 		return err
@@ -53,21 +60,21 @@ func (f *Foreground) Wait(ctx context.Context) error {
 		}
 		defer func() { _ = term.Restore(int(os.Stdin.Fd()), state) }()
 	}
-	go f.relay(ctx, signals)
+	go f.session.relay(ctx, signals, f.process)
 	return status(f.process.Wait(ctx, os.Stdin, os.Stdout, os.Stderr))
 }
 
-// relay ignores errors: they mean that the command has just ended.
-func (f *Foreground) relay(ctx context.Context, signals <-chan os.Signal) {
+// relay passes on signals, and the terminal's size to a process that has one. Its errors only mean that the command has ended.
+func (s *Session) relay(ctx context.Context, signals <-chan os.Signal, process *engine.Process) {
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case sig := <-signals:
 			if sig != syscall.SIGWINCH {
-				_ = f.session.container.Tell(fmt.Sprintf("signal %d", sig))
-			} else if width, height, err := term.GetSize(int(os.Stdout.Fd())); err == nil && f.process.Terminal {
-				_ = f.process.Resize(ctx, width, height)
+				_ = s.container.Tell(fmt.Sprintf("signal %d", sig))
+			} else if width, height, err := term.GetSize(int(os.Stdout.Fd())); err == nil && process != nil && process.Terminal {
+				_ = process.Resize(ctx, width, height)
 			}
 		}
 	}

@@ -28,8 +28,8 @@ const (
 	Scripts = "/tcb/session"
 	// Cache outlives the session, and belongs to its image.
 	Cache = "/tcb/cache"
-	// Scratch ends with the session.
-	Scratch = "/tcb/out"
+	// Scratch ends with the session. It must not be in the image, or it would take its mode from there.
+	Scratch = "/tcb/scratch"
 )
 
 // ExitStatus is the exit code of a command that has said for itself what went wrong.
@@ -54,6 +54,11 @@ type Session struct {
 
 // Open starts a session. reads names the files and folders, by their real paths, that it must see besides the current folder.
 func (h Host) Open(ctx context.Context, image images.Image, reads ...string) (*Session, error) {
+	return h.open(ctx, image, reads, nil)
+}
+
+// open starts a session, and with it a command, if there is one.
+func (h Host) open(ctx context.Context, image images.Image, reads, command []string) (*Session, error) {
 	if !h.Engine.Local() {
 		return nil, fmt.Errorf("the engine at %s may be on another machine, where it cannot mount this folder; run tcb there, or use a local engine: docker context use default", h.Engine.Host)
 	}
@@ -76,7 +81,7 @@ func (h Host) Open(ctx context.Context, image images.Image, reads ...string) (*S
 	s := &Session{Image: image, Dir: dir, cacheDir: h.Cache.Path(cache.Sessions, name)}
 	s.container, err = h.Engine.Start(ctx, engine.ContainerSpec{
 		Image:   image.ID,
-		Holder:  []string{"bash", Scripts + "/holder.sh"},
+		Holder:  append([]string{"bash", Scripts + "/holder.sh"}, command...),
 		Dir:     dir,
 		Env:     []string{"HOME=" + Cache + "/home", "XDG_CONFIG_HOME=" + Scripts, "TCB_SCRIPTS=" + version, "TCB_TOOLCHAIN=" + image.Manifest.ShortName()},
 		Scratch: Scratch,

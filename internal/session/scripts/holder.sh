@@ -1,8 +1,24 @@
 #!/bin/bash
 # The session's first process. Its stdin is tcb, so the session ends when tcb does, however that ends.
-while read -r verb rest; do
-	case $verb in
-	signal) kill "-$rest" -1 ;;
-	plan) printf '%s\n' "$rest" >/tcb/out/plan.json ;;
-	esac
-done
+#   holder.sh [COMMAND...]      with a command, the session also ends when that does
+obey() {
+	while read -r verb rest; do
+		case $verb in
+		signal) kill "-$rest" -1 ;;
+		plan) printf '%s\n' "$rest" >/tcb/scratch/plan.json ;;
+		eof) exec 3>&- ;;
+		esac
+	done
+}
+
+if [ $# = 0 ]; then
+	obey
+	exit
+fi
+mkfifo /tcb/scratch/stdin
+{
+	exec 3>/tcb/scratch/stdin
+	obey
+	kill -KILL -1
+} <&0 >/dev/null 2>&1 &
+sh /tcb/session/launch.sh "$@" </tcb/scratch/stdin

@@ -11,6 +11,7 @@ config.suffixes = [".ll"]
 config.excludes = ["Inputs"]
 config.test_exec_root = tempfile.mkdtemp()
 config.targets = frozenset(["X86"])
+config.targets_to_build = "X86"
 config.target_triple = config.host_triple = "x86_64-unknown-linux-gnu"
 config.available_features.update(["asserts", "shell", "x86-registered-target", "default_triple"])
 config.environment["PATH"] = os.path.dirname(os.environ["OPT"]) + ":" + os.environ["PATH"]

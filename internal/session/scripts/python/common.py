@@ -15,7 +15,7 @@ SCRIPTS = "/tcb/session"
 CACHE = "/tcb/cache"
 # What these scripts made, apart from what those of another tcb did.
 MADE = f"{CACHE}/{os.environ['TCB_SCRIPTS']}"
-SCRATCH = "/tcb/out"
+SCRATCH = "/tcb/scratch"
 PREFIX = "/opt/llvm"
 OPT = PREFIX + "/bin/opt"
 CC, CXX = "/usr/bin/clang-16", "/usr/bin/clang++-16"
