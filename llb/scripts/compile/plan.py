@@ -190,21 +190,26 @@ class Planner:
 
     def rewrite_links(self) -> None:
         library = next((e for e in self.links if target(e) == "LLVM"), None)
+        opt = next((e for e in self.links if target(e) == "opt"), None)
         for edge in self.links:
+            # CMake pads the search path for its install step, and an empty entry means the current folder.
+            edge.variables["LINK_LIBRARIES"] = re.sub(r':+"', '"', edge.variables.get("LINK_LIBRARIES", ""))
+            archives = [path for path in edge.implicit if re.fullmatch(r"lib/libLLVM\w+\.a", path)]
             if edge is library:
                 edge.inputs += [f"tcb/{name}.weak.o" for name in self.headers]
-            elif "support" in self.headers and "lib/libLLVMSupport.a" in edge.implicit:
-                edge.inputs.append("tcb/support.o")
+            elif "support" in self.headers and archives and not (library and edge is opt):
+                # A weak reference would not draw what it needs from an archive.
+                edge.inputs.append("tcb/support.o" if "lib/libLLVMSupport.a" in archives else "tcb/support.weak.o")
                 edge.variables["LINK_FLAGS"] = edge.variables.get("LINK_FLAGS", "") + " -Wl,--gc-sections"
         for edge in self.generators:
             edge.inputs.sort(key=lambda path: path not in self.hot_objects)
-        opt = next((e for e in self.links if target(e) == "opt"), None)
         if library and opt:
             # opt holds the whole library and answers to its name. A debugger then reads LLVM's
             # symbols once and not at every run, and a plugin that links the library gets opt itself.
             opt.inputs += library.inputs
-            opt.implicit, opt.order_only = library.implicit, library.order_only
-            opt.variables["LINK_LIBRARIES"] = library.variables["LINK_LIBRARIES"]
+            own = [path for path in opt.implicit if path.endswith(".a") and path not in library.implicit]
+            opt.implicit, opt.order_only = own + library.implicit, library.order_only
+            opt.variables["LINK_LIBRARIES"] = " ".join([*own, library.variables["LINK_LIBRARIES"]])
             soname = library.variables["SONAME"]
             opt.variables["LINK_FLAGS"] = f"{opt.variables.get('LINK_FLAGS', '')} -no-pie -Wl,--export-dynamic -Wl,-soname,{soname}"
 
