@@ -123,8 +123,9 @@ func TestSourceBuild(t *testing.T) {
 				screen.await("went away; start it")
 				engine.start()
 			}
-			m := r.tcb(args...).want(0, `resuming with ([7-9]|1\d) of`).image().Manifest
-			if m.DebugInfo || !m.ABIBreakingChecks || m.Kind != "optimised" {
+			resumed := r.tcb(args...).want(0, `resuming with ([7-9]|1\d) of`).image()
+			r.tcb("ls").want(0, `IMAGE\n.*`+resumed.Tag)
+			if m := resumed.Manifest; m.DebugInfo || !m.ABIBreakingChecks || m.Kind != "optimised" {
 				t.Errorf("facts: %+v", m.Facts)
 			}
 		})

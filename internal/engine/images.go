@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/containerd/errdefs"
 	"github.com/docker/docker/api/types/filters"
@@ -51,13 +52,13 @@ func (e *Engine) Images(ctx context.Context) ([]images.Image, error) {
 		}
 	}
 	// An image's own date is fixed, so its age is that of its tag.
-	tagged := map[string]int64{}
+	tagged := map[string]time.Time{}
 	for _, img := range list {
 		if found, err := e.client.ImageInspect(ctx, img.ID); err == nil {
-			tagged[img.ID] = found.Metadata.LastTagTime.UnixNano()
+			tagged[img.ID] = found.Metadata.LastTagTime
 		}
 	}
-	slices.SortStableFunc(list, func(a, b images.Image) int { return int(tagged[b.ID] - tagged[a.ID]) })
+	slices.SortStableFunc(list, func(a, b images.Image) int { return tagged[b.ID].Compare(tagged[a.ID]) })
 	return list, nil
 }
 

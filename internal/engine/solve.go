@@ -54,7 +54,7 @@ func (e *Engine) ReadFile(ctx context.Context, job Job, path string) ([]byte, er
 // facts and gives its manifest; if it fails, no image is stored.
 func (e *Engine) Export(ctx context.Context, job Job, tag string, describe func(images.Facts) (images.Manifest, error)) error {
 	exports := []client.ExportEntry{{Type: "moby", Attrs: map[string]string{"name": tag}}}
-	return e.solve(ctx, job, exports, func(ctx context.Context, result *gateway.Result) error {
+	err := e.solve(ctx, job, exports, func(ctx context.Context, result *gateway.Result) error {
 		text, err := readFile(ctx, result.Ref, images.FactsPath)
 		if err != nil {
 			return err
@@ -80,6 +80,11 @@ func (e *Engine) Export(ctx context.Context, job Job, tag string, describe func(
 		result.AddMeta(exptypes.ExporterImageConfigKey, config)
 		return err
 	})
+	if err != nil {
+		return err
+	}
+	// Docker 20.10 notes the time of a tag only when it is set this way.
+	return e.client.ImageTag(ctx, tag, tag)
 }
 
 // readFile reads in pieces, since Docker 20.10 limits a message to 4 MiB.
