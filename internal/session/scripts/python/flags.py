@@ -1,5 +1,6 @@
 """The flags with which code that opt loads is compiled and linked."""
 
+import glob
 import os
 import re
 
@@ -8,6 +9,7 @@ from common import CACHE, PREFIX, facts, locked, major, write
 DEBUG = ["-g", "-O0", "-fstandalone-debug", "-fPIC"]
 # LLVM's own headers are not the user's to fix.
 QUIET = ["--system-header-prefix=llvm/", "--system-header-prefix=llvm-c/"]
+SYSTEM_LIBRARIES = {"-lzstd", "-ltinfo", "-lterminfo", "-lcurses", "-lncurses", "-lxml2", "-lz3", "-ledit", "-lffi", "-lpfm"}
 RELEASE_HEADER = """#ifdef NDEBUG
 #include_next <{name}>
 #else
@@ -56,6 +58,10 @@ def link_flags(own: list[str]) -> list[str]:
     llvm = r"-l:?(lib)?(LLVM|Polly|LTO$|Remarks$).*|(.*/)?lib(LLVM|Polly)[^/]*\.(a|so[.\d]*)"
     strict = r"-Wl,(-z,defs|-?-no-undefined|-s|--strip-\w+)|-s|-flto.*|-stdlib=.*|-fuse-ld=.*"
     ours = [f for f in own if not re.fullmatch(strict, f) and not (re.fullmatch(llvm, f) and is_llvms(f))]
+    # llvm-config --system-libs may name libraries that only a static LLVM needs, and that the image lacks.
+    folders = ["/usr/lib/*", *(glob.escape(f[2:]) for f in own if f.startswith("-L"))]
+    absent = [f for f in ours if f in SYSTEM_LIBRARIES and not any(glob.glob(f"{d}/lib{f[2:]}.{e}") for d in folders for e in ("so", "a"))]
+    ours = [f for f in ours if f not in absent]
     # The symbol lets `tcb pass check` tell the major.
     return [*ours, "-fuse-ld=lld-16", "-Qunused-arguments", f"-Wl,--defsym=tcb_llvm_major_{major()}=0", "-Wl,--build-id"]
 
