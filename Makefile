@@ -3,7 +3,7 @@ export CGO_ENABLED := 0
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tcb-dev
 GO_TEST := TCB_TEST_LLVM10="$$(scripts/llvm10.sh "$(TOOLS)/llvm10")" scripts/with-engine.sh go test -count=1
 
-.PHONY: build install demo test test-source bench bench-sample lint pins
+.PHONY: build install demo test test-source bench lint pins
 
 build:
 	go build -o bin/tcb ./cmd/tcb
@@ -25,11 +25,9 @@ test-source:
 	scripts/apt-install.sh python3 libc++-16-dev
 	$(GO_TEST) -tags engine,source -timeout 12h -v ./tests -run '$(or $(RUN),FromSource|Packaged|WideMatrix|AgainstBaseline)'
 
+# ARGS=--sample and ARGS=--tcb-only are quicker.
 bench: build
-	scripts/with-engine.sh python3 -B tests/bench/bench.py
-
-bench-sample: build
-	scripts/with-engine.sh python3 -B tests/bench/bench.py --sample
+	scripts/with-engine.sh python3 -B tests/bench/bench.py $(ARGS)
 
 lint:
 	golangci-lint run

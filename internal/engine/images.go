@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -58,7 +59,9 @@ func (e *Engine) Images(ctx context.Context) ([]images.Image, error) {
 			tagged[img.ID] = found.Metadata.LastTagTime
 		}
 	}
-	slices.SortStableFunc(list, func(a, b images.Image) int { return tagged[b.ID].Compare(tagged[a.ID]) })
+	slices.SortFunc(list, func(a, b images.Image) int {
+		return cmp.Or(tagged[b.ID].Compare(tagged[a.ID]), cmp.Compare(a.Tag, b.Tag))
+	})
 	return list, nil
 }
 

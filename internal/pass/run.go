@@ -97,6 +97,9 @@ func (j Job) ready(ctx context.Context, s *session.Session, debug bool, output .
 	}
 	inv.optArgs = slices.Concat(inv.args, j.OptArgs, output, []string{a.Input.Path})
 
+	if len(inv.functions) == 0 && !inv.moduleOnly {
+		note("%s defines no function for the pass to work on", inv.request.Input)
+	}
 	if inv.hooked {
 		note("the plugin names no pass and hooks the standard pipeline, so that is run, at O2")
 	}

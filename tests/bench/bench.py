@@ -75,11 +75,21 @@ def compressed_size(tag):
     return int(output("bash", "-o", "pipefail", "-c", 'docker save "$1" | gzip | wc -c', "bash", tag))
 
 
+def baseline(tag, source, options, target):
+    # The folder is kept for the long tests, which compare the two opts.
+    folder = USER_CACHE / "tcb-dev" / f"baseline-{options.version}"
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    build = by_hand(tag, folder, source, "build", options.jobs, target)
+    return build | {"stop": by_hand(tag, folder, source, "stop"), "look": by_hand(tag, folder, source, "stop", "bt", "call F.dump()")}
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--version", default="9")
     parser.add_argument("--jobs", default=str(os.cpu_count()))
     parser.add_argument("--sample", action="store_true", help="estimate the CPU time of both builds from a sample of their files")
+    parser.add_argument("--tcb-only", action="store_true", help="leave out the manual build, which takes most of the time")
     options = parser.parse_args()
     build = [TCB, "build", "llvm", "--version", options.version, "--debug", "--jobs", options.jobs]
     plan = json.loads(output(*build, "--dry-run", "--json"))
@@ -100,13 +110,7 @@ def main():
     wall, text = timed(*build, "--no-cache", "--json")
     built = json.loads(text)
     tag, cost = built["image"], built["cost"]
-    # It is kept for the long tests, which compare the two opts.
-    baseline = USER_CACHE / "tcb-dev" / f"baseline-{options.version}"
-    shutil.rmtree(baseline, ignore_errors=True)
-    baseline.mkdir(parents=True)
-    manual = by_hand(tag, baseline, source, "build", options.jobs, plan["cmake"]["LLVM_TARGETS_TO_BUILD"])
-    manual_stop = by_hand(tag, baseline, source, "stop")["seconds"]
-    manual_look = by_hand(tag, baseline, source, "stop", "bt", "call F.dump()")["seconds"]
+    manual = {} if options.tcb_only else baseline(tag, source, options, plan["cmake"]["LLVM_TARGETS_TO_BUILD"])
 
     with tempfile.TemporaryDirectory() as name:
         folder = Path(shutil.copytree(ROOT / "examples", Path(name, "pass")))
@@ -121,27 +125,29 @@ def main():
 
     print(f"\nLLVM {built['manifest']['llvm_version']}, {options.jobs} jobs\n{'':36}{'by hand':>12}{'tcb':>12}{'tcb/hand':>10}")
     for what, unit, theirs, ours in [
-        ("cold build, wall", "s", manual["seconds"], wall),
-        ("cold build, CPU", "s", manual["cpu_seconds"], cost["cpu_seconds"]),
-        ("peak memory", "MB", manual["peak_memory"] / 1e6, cost["peak_memory"] / 1e6),
-        ("edit to breakpoint, gdb", "ms", manual_stop * 1e3, stop * 1e3),
-        ("  and then bt and the IR of F", "ms", manual_look * 1e3, look * 1e3),
-        ("edit to breakpoint, lldb", "ms", None, lldb_stop * 1e3),
-        ("first breakpoint in a new image", "ms", None, first_stop * 1e3),
-        ("edit to breakpoint, rerun", "ms", None, again * 1e3),
-        ("pass check", "ms", None, check * 1e3),
-        ("docker run true / tcb shell", "ms", run * 1e3, shell * 1e3),
-        ("docker image inspect / tcb build", "ms", inspect * 1e3, nothing * 1e3),
-        ("image, unpacked", "MB", None, built["size"] / 1e6),
-        ("image, gzip", "MB", None, compressed_size(tag) / 1e6),
+        ("cold build, wall", "s", manual.get("seconds"), wall),
+        ("cold build, CPU", "s", manual.get("cpu_seconds"), cost["cpu_seconds"]),
+        ("peak memory", "MB", manual.get("peak_memory"), cost["peak_memory"]),
+        ("edit to breakpoint, gdb", "ms", manual.get("stop"), stop),
+        ("  and then bt and the IR of F", "ms", manual.get("look"), look),
+        ("edit to breakpoint, lldb", "ms", None, lldb_stop),
+        ("first breakpoint in a new image", "ms", None, first_stop),
+        ("edit to breakpoint, rerun", "ms", None, again),
+        ("pass check", "ms", None, check),
+        ("docker run true / tcb shell", "ms", run, shell),
+        ("docker image inspect / tcb build", "ms", inspect, nothing),
+        ("image, unpacked", "MB", None, built["size"]),
+        ("image, gzip", "MB", None, compressed_size(tag)),
         ("critical path", "s", None, cost["critical_path_seconds"]),
         ("ninja on 16 cores, predicted", "s", None, cost["seconds_on_16_cores"]),
         ("ninja on 64 cores, predicted", "s", None, cost["seconds_on_64_cores"]),
     ]:
-        left, ratio = (f"{theirs:.0f} {unit}", f"{ours / theirs:.2f}") if theirs else ("", "")
-        print(f"{what:36}{left:>12}{f'{ours:.0f} {unit}':>12}{ratio:>10}")
-    print(f"cold_build_speedup {manual['seconds'] / wall:.2f}")
-    print(f"edit_to_breakpoint_speedup {manual_stop / stop:.2f}")
+        scale = {"s": 1, "ms": 1e3, "MB": 1e-6}[unit]
+        left, ratio = (f"{theirs * scale:.0f} {unit}", f"{ours / theirs:.2f}") if theirs else ("", "")
+        print(f"{what:36}{left:>12}{f'{ours * scale:.0f} {unit}':>12}{ratio:>10}")
+    if manual:
+        print(f"cold_build_speedup {manual['seconds'] / wall:.2f}")
+        print(f"edit_to_breakpoint_speedup {manual['stop'] / stop:.2f}")
 
 
 main()

@@ -59,7 +59,7 @@ def stop(*then):
         text = run("gdb", "-nx", "-batch", *(f"-ex={command}" for command in commands), "build/bin/opt")
         assert "unsigned Total" in text, text
         times.append(time.perf_counter() - start)
-    return {"seconds": statistics.median(times)}
+    return statistics.median(times)
 
 
 def cpu_time(job):
