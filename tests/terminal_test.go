@@ -123,6 +123,10 @@ func TestRerun(t *testing.T) {
 			s.enter("rerun\n", `(?s)15\s+unsigned Total = 500;.*`+prompt)
 			s.enter("continue\n", `(?s)19\s+llvm::errs`)
 			s.enter("print Total\n", "= 502")
+
+			// The entry follows its function to another line.
+			r.write("count.cpp", strings.Repeat("\n", 100)+original)
+			s.enter(map[string]string{"gdb": "delete 2", "lldb": "breakpoint delete 2"}[debugger]+"\nrerun\n", `(?s)115\s+unsigned Total = 0;.*`+prompt)
 			s.enter("kill\n", `(?s)y or n|Process \d+ exited`)
 			s.enter("y\nquit\n", "")
 			must(t, cmd.Wait())

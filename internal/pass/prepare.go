@@ -70,6 +70,9 @@ type entry struct {
 	Function string `json:"function"`
 	Symbol   string `json:"symbol"`
 	File     string `json:"file"`
+	Line     string `json:"line"`
+	// AloneOnLine says that no other function starts on the line.
+	AloneOnLine bool `json:"alone_on_line"`
 }
 
 func prepare(ctx context.Context, s *session.Session, req request, stdin io.Reader) (answer, error) {

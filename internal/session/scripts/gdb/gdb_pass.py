@@ -7,7 +7,7 @@ from typing import Any
 import gdb
 import gdb_setup
 from common import Failure
-from ir_kinds import rebuild, wait_for_plan
+from ir_kinds import Entry, rebuild, wait_for_plan
 
 
 def say(text: str) -> None:
@@ -18,12 +18,35 @@ def c_string(text: str) -> str:
     return '"' + "".join(chr(b) if chr(b).isalnum() and b < 128 else f"\\{b:03o}" for b in text.encode()) + '"'
 
 
+def break_at(entry: Entry) -> gdb.Breakpoint:
+    """Go by the line where that is enough: for its first lookup by name, gdb sorts all of LLVM's names, for seconds."""
+    if not entry["file"]:
+        return gdb.Breakpoint(function=entry["symbol"])
+    if entry["alone_on_line"]:
+        return gdb.Breakpoint(source=entry["file"], line=entry["line"])
+    return gdb.Breakpoint(source=entry["file"], function=entry["function"])
+
+
+class Settings:
+    """What the user may have changed of a breakpoint."""
+
+    def __init__(self, breakpoint_: gdb.Breakpoint) -> None:
+        self.values = {name: getattr(breakpoint_, name) for name in ("enabled", "condition", "commands", "ignore_count")}
+
+    def restore(self, breakpoint_: gdb.Breakpoint) -> None:
+        for name, value in self.values.items():
+            if value != getattr(breakpoint_, name):
+                setattr(breakpoint_, name, value)
+
+
 class Session:
     def __init__(self, plan: dict[str, Any]) -> None:
         self.plan = plan
         # Each breakpoint that was asked for, with the words to name it by.
         self.asked: list[tuple[gdb.Breakpoint, str]] = []
         self.stopped = self.restarting = False
+        self.entries: dict[str, tuple[Entry, gdb.Breakpoint]] = {}
+        self.moved: dict[str, Settings] = {}
         self.unset = list(plan["entries"] or ())
         gdb.events.new_objfile.connect(self.on_new_objfile)
         gdb.events.exited.connect(self.on_exit)
@@ -37,12 +60,21 @@ class Session:
         """Set the entries when their plugin is loaded. A pending breakpoint would be looked up at every library."""
         for entry in [e for e in self.unset if e["plugin"] == event.new_objfile.username]:
             self.unset.remove(entry)
-            # With the file named, gdb searches only that and not all of LLVM.
-            where = {"source": entry["file"], "function": entry["function"]} if entry["file"] else {"function": entry["symbol"]}
-            breakpoint_ = gdb.Breakpoint(**where)
+            breakpoint_ = break_at(entry)
             if self.condition() and not breakpoint_.pending:
                 breakpoint_.condition = self.condition()
+            if old := self.moved.pop(entry["symbol"], None):
+                old.restore(breakpoint_)
+            self.entries[entry["symbol"]] = entry, breakpoint_
             self.asked.append((breakpoint_, entry["function"]))
+
+    def follow(self, entries: dict[str, Entry]) -> None:
+        """After an edit, have each entry that is now on another line set again."""
+        for symbol, (entry, breakpoint_) in list(self.entries.items()):
+            if breakpoint_.is_valid() and entries.get(symbol, entry) != entry:
+                self.moved[symbol] = Settings(breakpoint_)
+                self.unset.append(entries[symbol])
+                breakpoint_.delete()
 
     def set_breaks(self) -> None:
         for text in self.plan["breaks"] or ():
@@ -87,6 +119,7 @@ class Session:
         if not self.stopped:
             say("the program ended without stopping")
             return False
+        gdb.execute("set language auto", to_string=True)
         worked = True
         for command in self.plan["commands"] or ():
             try:
@@ -109,7 +142,7 @@ class Rerun(gdb.Command):
         self.dont_repeat()
         gdb.flush()
         try:
-            rebuild(self.session.plan)
+            self.session.follow(rebuild(self.session.plan))
         except Failure as failure:
             raise gdb.GdbError(f"{failure}; the session is unchanged") from None
         # This makes gdb forget the source text that it has read.
@@ -118,6 +151,8 @@ class Rerun(gdb.Command):
 
 
 def main() -> None:
+    # gdb would otherwise look up main by name to learn the language.
+    gdb.execute("set language c++")
     gdb.execute("file " + os.environ["TCB_PROGRAM"], to_string=True)
     session = Session(wait_for_plan())
     Rerun(session)

@@ -57,9 +57,13 @@ class SelectFrame:
         return True
 
 
+def is_plugin(module: Any) -> bool:
+    path = module.GetFileSpec().fullpath or ""
+    return path.startswith("/") and not path.startswith((PREFIX, "/lib", "/usr/lib"))
+
+
 def summary(frame: Any) -> tuple[str, str, bool]:
-    module, file = frame.GetModule().GetFileSpec().fullpath or PREFIX, frame.GetLineEntry().GetFileSpec().fullpath or ""
-    return frame.GetFunctionName() or "", file, not module.startswith((PREFIX, "/lib", "/usr/lib"))
+    return frame.GetFunctionName() or "", frame.GetLineEntry().GetFileSpec().fullpath or "", is_plugin(frame.GetModule())
 
 
 def set_breakpoints(target: Any) -> None:
@@ -92,6 +96,9 @@ def launch(debugger: Any) -> bool:
     target = debugger.GetSelectedTarget()
     if target.GetProcess().is_alive:
         target.GetProcess().Kill()
+    # lldb would take a library of the same path for the one that it has read.
+    for module in [m for m in target.modules if is_plugin(m)]:
+        target.RemoveModule(module)
     info = lldb.SBLaunchInfo(plan["args"])
     info.SetEnvironmentEntries([*(f"{k}={v}" for k, v in os.environ.items()), f"LD_PRELOAD={native.library('ir_printer')}"], False)
     info.SetLaunchFlags(lldb.eLaunchFlagDisableASLR)

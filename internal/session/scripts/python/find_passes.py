@@ -4,6 +4,8 @@ import json
 import os
 import re
 import subprocess
+import threading
+from functools import cached_property
 from typing import Any
 
 import native
@@ -16,6 +18,7 @@ NEW_ENTRY = re.compile(rf"(.*)::run\({UNITS}(?: const)?&, llvm::AnalysisManager<
 LEGACY_ENTRY = re.compile(r"(.*)::runOn(?:Function|Module|Loop|SCC|BasicBlock|Region)\(llvm::")
 # Classes of LLVM's headers, whose code is compiled into every plugin.
 LLVM_CLASS = re.compile(r"llvm::(detail::|PassManager<|\w+(Adaptor|Proxy|Impl)\b|(Require|Invalidate)AnalysisPass<|RepeatedPass<)")
+LIBRARY_FUNCTION = re.compile(r"(\S+ )?(std|__gnu_cxx)::")
 PASS_NAME = re.compile(rb"[\w.<>=;:+-]{1,80}(?=\0)")
 MAX_CANDIDATES = 200_000
 
@@ -56,19 +59,36 @@ class Symbols:
         matches = [(pattern.match(name), address) for name, address in self.defined.items() if name.endswith((")", "const"))]
         return {address: m[1] for m, address in matches if m and not LLVM_CLASS.match(m[1]) and ")::" not in m.string[m.end() :]}
 
+    @cached_property
+    def places(self) -> dict[int, tuple[str, str]]:
+        """The symbol and FILE:LINE of each of the plugin's own functions."""
+        addresses = [address for name, address in self.defined.items() if "(" in name and not LIBRARY_FUNCTION.match(name)]
+        asked = "".join(f"{address:#x}\n" for address in addresses)
+        lines = run(["addr2line", "-f", "-e", self.path], stdin=None, input=asked, stderr=subprocess.DEVNULL).stdout.splitlines()
+        return {
+            address: (symbol, place.partition(" (discr")[0])
+            for address, symbol, place in zip(addresses, lines[::2], lines[1::2], strict=True)
+        }
+
     def locate(self, addresses: list[int]) -> list[Json]:
         """Where functions are, in the words that a debugger takes."""
         names = {address: name for name, address in self.defined.items()}
-        known = [address for address in addresses if address in names]
-        if not known:
-            return []
-        lines = run(["addr2line", "-f", "-e", self.path, *map(hex, known)], stderr=subprocess.DEVNULL).stdout.splitlines()
-        places = []
-        for address, symbol, place in zip(known, lines[::2], lines[1::2], strict=True):
-            file = place.rpartition(":")[0]
-            file = file if file.startswith("/") else ""
-            places.append({"plugin": self.path, "function": without_parameters(names[address]), "symbol": symbol, "file": file})
-        return places
+        entries = []
+        for address in addresses:
+            if address in self.places:
+                symbol, place = self.places[address]
+                file, _, line = place.rpartition(":")
+                entries.append(
+                    {
+                        "plugin": self.path,
+                        "function": without_parameters(names[address]),
+                        "symbol": symbol,
+                        "file": file if file.startswith("/") and line.isdigit() else "",
+                        "line": line,
+                        "alone_on_line": [other for _, other in self.places.values()].count(place) == 1,
+                    }
+                )
+        return entries
 
 
 def probe(name: str, libraries: list[str], candidates: list[str]) -> list[list[str]]:
@@ -137,6 +157,8 @@ def new_passes(symbols: Symbols, libraries: list[str], asked: list[str]) -> Json
 
 
 def describe(symbols: Symbols, libraries: list[str], asked: list[str]) -> Json:
+    # addr2line works while opt loads the probe.
+    threading.Thread(target=lambda: symbols.places, daemon=True).start()
     plugin: Json = {"path": symbols.path, "needs": libraries[:-1]}
     if "llvmGetPassPluginInfo" in symbols.defined:
         plugin["new"] = new_passes(symbols, libraries, asked)

@@ -7,6 +7,9 @@ from typing import Any
 
 from common import SCRATCH, read
 
+# Where a pass starts: find_passes.py makes these.
+Entry = dict[str, Any]
+
 # In the order of the enum Kind in ir_printer.cpp.
 KINDS = ["llvm::Value", "llvm::Type", "llvm::Module", "llvm::Metadata", "llvm::Loop", "llvm::CallGraphSCC", "llvm::LazyCallGraph::SCC"]
 # The kinds that tell which IR function is being worked on.
@@ -37,8 +40,9 @@ def wait_for_plan() -> dict[str, Any]:
     return dict(json.loads(text))
 
 
-def rebuild(plan: dict[str, Any]) -> None:
-    """Bring the plugin and the input up to date. Raises Failure."""
+def rebuild(plan: dict[str, Any]) -> dict[str, Entry]:
+    """Bring the plugin and the input up to date, and return the entries by their symbols. Raises Failure."""
     import prepare
 
-    prepare.prepare(plan["request"])
+    managers = [p[m] for p in prepare.prepare(plan["request"])["plugins"] for m in ("legacy", "new") if m in p]
+    return {entry["symbol"]: entry for manager in managers for owner in (manager, *manager["passes"]) for entry in owner["entries"]}
