@@ -59,11 +59,18 @@ func (m manager) hasAny(names []string) bool {
 	return slices.ContainsFunc(names, func(name string) bool { return slices.Contains(m.names(), name) })
 }
 
+func (m manager) llvmLevel(name string) (level string) {
+	for _, p := range m.plugins {
+		level = cmp.Or(level, m.of(p).LLVMLevels[name])
+	}
+	return level
+}
+
 func (m manager) hooks() bool {
 	return slices.ContainsFunc(m.plugins, func(p plugin) bool { return m.of(p).Hooks })
 }
 
-// makePlan chooses the manager and the passes. Among asked, names that no plugin has are left to opt, as LLVM's own.
+// makePlan chooses the manager and the passes. Among asked, names that no plugin has are taken as LLVM's own.
 // hasOptions says that the user gives opt arguments, which may be a plugin's.
 func makePlan(facts images.Facts, plugins []plugin, asked []string, hasOptions bool) (plan, error) {
 	managers := []manager{{false, plugins}, {true, plugins}}
@@ -127,6 +134,11 @@ func (m manager) plan(facts images.Facts, names []string, hasOptions bool) (plan
 		if pass.Shadowed {
 			return p, fmt.Errorf("LLVM %d has a pass named %s of its own, which opt would run in place of yours; rename yours", facts.Major(), name)
 		}
+		if !own && !m.legacy {
+			if pass.Level = m.llvmLevel(name); pass.Level == "" {
+				return p, noSuchPass([]manager{m}, []string{name})
+			}
+		}
 		if own {
 			used, p.entries = append(used, owner), append(p.entries, pass.Entries...)
 			p.moduleOnly = p.moduleOnly && pass.Level == "module"
@@ -153,7 +165,7 @@ func (m manager) plan(facts images.Facts, names []string, hasOptions bool) (plan
 	return p, nil
 }
 
-// step names a pass. In a pipeline each of the plugin's is nested at its level, and each of LLVM's own is wrapped so that opt finds its level.
+// step names a pass. In a pipeline it is nested at its level, since opt infers only the first one's.
 func (m manager) step(name, level string, inPipeline bool) string {
 	switch {
 	case m.legacy:
@@ -163,7 +175,7 @@ func (m manager) step(name, level string, inPipeline bool) string {
 	case !inPipeline || level == "module":
 		return name
 	}
-	return cmp.Or(level, "module") + "(" + name + ")"
+	return level + "(" + name + ")"
 }
 
 func (m manager) loads(used []plugin, hasOptions bool) (args []string) {

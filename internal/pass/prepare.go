@@ -51,6 +51,8 @@ type plugin struct {
 // registered is what a plugin gives one pass manager.
 type registered struct {
 	Passes []namedPass
+	// LLVMLevels gives the level of each asked pass that is LLVM's own.
+	LLVMLevels map[string]string `json:"llvm_levels"`
 	// Hooks says that it adds passes to the standard pipeline, and Entries is where those start.
 	Hooks        bool
 	Entries      []entry

@@ -1,4 +1,4 @@
-// Reports which of some candidate names a plugin's pipeline callbacks accept, at which level, and whether LLVM has the name too.
+// Reports which of some candidate names a plugin's pipeline callbacks accept, and which of the asked names are LLVM's own, each with its level.
 #include "probe.h"
 
 #include "llvm/Passes/PassBuilder.h"
@@ -42,9 +42,16 @@ __attribute__((constructor)) static void probe() {
   if (!levelOf(Builder, "tcb-no-such-pass"))
     Names = Probe::lines("TCB_CANDIDATES");
   Names.push_back(Info.PluginName ? Info.PluginName : "pass");
+  auto IsLLVMs = [&](const std::string &Level, const std::string &Name) {
+    return !errorToBool(Plain.parsePassPipeline(*new ModulePassManager(), Level + "(" + Name + ")"));
+  };
   for (const std::string &Name : Names)
-    if (const char *Level = levelOf(Builder, Name)) {
-      bool Builtin = !errorToBool(Plain.parsePassPipeline(*new ModulePassManager(), std::string(Level) + "(" + Name + ")"));
-      P.Report << Name << '\t' << Level << '\t' << Builtin << '\n';
-    }
+    if (const char *Level = levelOf(Builder, Name))
+      P.Report << Name << '\t' << Level << '\t' << (IsLLVMs(Level, Name) ? "both" : "plugin") << '\n';
+  for (const std::string &Name : Probe::lines("TCB_ASKED"))
+    for (const char *Level : {"module", "cgscc", "function", "loop"})
+      if (IsLLVMs(Level, Name)) {
+        P.Report << Name << '\t' << Level << "\tllvm\n";
+        break;
+      }
 }

@@ -91,12 +91,12 @@ class Symbols:
         return entries
 
 
-def probe(name: str, libraries: list[str], candidates: list[str]) -> list[list[str]]:
+def probe(name: str, libraries: list[str], candidates: list[str], asked: list[str]) -> list[list[str]]:
     stem = f"{SCRATCH}/{digest(name, libraries)}"
-    write(stem + ".libraries", "".join(path + "\n" for path in libraries))
-    write(stem + ".candidates", "".join(candidate + "\n" for candidate in candidates))
-    write(stem + ".report", "")
-    env = {f"TCB_{part.upper()}": f"{stem}.{part}" for part in ("libraries", "candidates", "report")}
+    files = {"libraries": libraries, "candidates": candidates, "asked": asked, "report": []}
+    for part, lines in files.items():
+        write(f"{stem}.{part}", "".join(line + "\n" for line in lines))
+    env = {f"TCB_{part.upper()}": f"{stem}.{part}" for part in files}
     result = run([OPT, "-load", native.library(name)], env=os.environ | env | {"LLVM_DISABLE_SYMBOLIZATION": "1"})
     records = [line.split("\t") for line in os.fsdecode(read(stem + ".report")).splitlines()]
     if result.returncode or records[-1:] != [["end"]]:
@@ -124,7 +124,7 @@ def legacy_passes(symbols: Symbols, libraries: list[str]) -> Json:
     fallback = list(symbols.entries(LEGACY_ENTRY))
     passes = [
         {"name": name, "level": level, "entries": symbols.locate([int(offset)] if int(offset) else fallback)}
-        for name, level, offset in sorted(probe("legacy_probe", libraries, []))
+        for name, level, offset in sorted(probe("legacy_probe", libraries, [], []))
     ]
     hooks = symbols.uses("addGlobalExtension")
     return {
@@ -141,19 +141,26 @@ def new_passes(symbols: Symbols, libraries: list[str], asked: list[str]) -> Json
     analyses = [a for a, c in classes.items() if f"{c}::Key" in symbols.defined or any(f", {c}, " in model for model in models)]
     transforms = [address for address in classes if address not in analyses]
     own_entries, analysis_entries = symbols.locate(transforms), symbols.locate(analyses)
-    found = {name: (level, builtin) for name, level, builtin in probe("pipeline_probe", libraries, candidates(symbols.path, asked))}
+    records = probe("pipeline_probe", libraries, candidates(symbols.path, asked), asked)
+    found = {name: (level, owner) for name, level, owner in records if owner != "llvm"}
     passes = [
         {
             "name": name,
             "level": level,
-            "shadowed": builtin == "1",
+            "shadowed": owner == "both",
             "entries": analysis_entries if name.startswith("require<") else own_entries or analysis_entries,
         }
-        for name, (level, builtin) in sorted(found.items())
+        for name, (level, owner) in sorted(found.items())
     ]
     optional = any(f"{classes[address]}::isRequired()" not in symbols.defined for address in transforms)
     required = any(name.startswith("llvm::RequiredPassInfoMixin<") for name in symbols.defined)
-    return {"passes": passes, "hooks": not passes, "entries": own_entries, "skips_optnone": major() >= 12 and optional and not required}
+    return {
+        "passes": passes,
+        "llvm_levels": {name: level for name, level, owner in records if owner == "llvm"},
+        "hooks": not passes,
+        "entries": own_entries,
+        "skips_optnone": major() >= 12 and optional and not required,
+    }
 
 
 def describe(symbols: Symbols, libraries: list[str], asked: list[str]) -> Json:
