@@ -67,8 +67,10 @@ func TestSourceBuild(t *testing.T) {
 
 	t.Run("is not built twice", func(t *testing.T) {
 		r := engine.runner(t)
-		r.env = append(r.env, "TCB_CACHE_DIR="+t.TempDir(), "HTTP_PROXY=http://127.0.0.1:9", "HTTPS_PROXY=http://127.0.0.1:9")
-		if again := r.tcb(debug...).want(0); again.stderr != "" || again.image().Key != image.Key {
+		r.env = append(r.env, "TCB_CACHE_DIR="+t.TempDir())
+		// With no downloads and no network.
+		offline := asRoot(slices.Concat([]string{"unshare", "--net", "env"}, r.env, []string{tcbPath}, debug)...).Args
+		if again := r.run(offline[0], offline[1:]...).want(0); again.stderr != "" || again.image().Key != image.Key {
 			t.Errorf("second build: %+v", again)
 		}
 	})

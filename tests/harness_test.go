@@ -32,6 +32,10 @@ func TestMain(m *testing.M) {
 	if out, err := build.CombinedOutput(); err != nil {
 		log.Fatalf("%v\n%s", err, out)
 	}
+	// Packages come from the machine's own mirror alone, unless the caller names a snapshot.
+	if os.Getenv("TCB_DEBIAN_SNAPSHOT") == "" {
+		_ = os.Setenv("TCB_DEBIAN_SNAPSHOT", "none:")
+	}
 	code := m.Run()
 	os.RemoveAll(dir)
 	os.Exit(code)

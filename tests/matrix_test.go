@@ -78,8 +78,12 @@ func debianArchives(r runner, image images.Image) string {
 	r.Helper()
 	major := strings.Split(image.Manifest.LLVMVersion, ".")[0]
 	i := slices.IndexFunc(image.Manifest.Sources, func(s images.Source) bool { return strings.HasPrefix(s.Name, "llvm-"+major+"-dev_") })
-	dir := r.TempDir()
-	r.run("dpkg-deb", "-x", downloaded(r.T, image.Manifest.Sources[i].SHA256), dir).want(0)
+	dir, deb := r.TempDir(), downloaded(r.T, image.Manifest.Sources[i].SHA256)
+	if _, err := os.Stat(deb); err != nil {
+		// The downloads were pruned.
+		r.tcb("build", "llvm", "--version", major, "--packaged", "--no-cache").want(0)
+	}
+	r.run("dpkg-deb", "-x", deb, dir).want(0)
 	return dir + "/usr/lib/llvm-" + major + "/lib"
 }
 
