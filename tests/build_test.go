@@ -47,7 +47,9 @@ func TestSourceBuild(t *testing.T) {
 		}
 		r.tcb("shell", "--", "opt").want(0, `(?m)^12345 12$`, "exported: 1", "text: "+regexp.QuoteMeta(text))
 		r.tcb("shell", "--", "ls", "/opt/llvm/build/tcb").want(0, "ir.dwo", "support.dwo")
-		// P16: only the image is there.
+		// P16: without the split DWARF gdb has no lines, and the image has it with no build tree.
+		r.run("docker", "run", "--rm", "--network=none", "--tmpfs", "/opt/llvm/build", image.Tag, "gdb", "-batch", "-ex", "break main", "-ex", "echo", "opt").
+			want(0, "Could not find DWO CU")
 		r.tcb("shell", "--", "gdb", "-nx", "-batch", "-ex", "break Function.cpp:5", "-ex", "break llvm::twice", "-ex", "run", "-ex", "up", "-ex", "continue",
 			"-ex", "print Local", "-ex", "print *this", "-ex", "list generated", "opt").
 			want(0, `llvm::twice \(Number=2\)`, `return twice\(Hidden\)`, `= 12\n`, `Blocks = 1`, `inline int generated`)
