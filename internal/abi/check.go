@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/tcb-dev/tcb/toolchains"
 )
 
 // Problem is one reason why a plugin will not work.
@@ -28,12 +30,11 @@ type Verdict struct {
 
 // Symbols that show what a file does.
 const (
-	pluginEntry     = "llvmGetPassPluginInfo"
-	addOption       = "_ZN4llvm2cl6Option11addArgumentEv"
-	valueName       = "_ZNK4llvm5Value7getNameEv"
-	lazyOptions     = "_ZN4llvm16initDebugOptionsEv"
-	registerPass    = "_ZN4llvm12PassRegistry12registerPassERKNS_8PassInfoEb"
-	lastLegacyMajor = 16
+	pluginEntry  = "llvmGetPassPluginInfo"
+	addOption    = "_ZN4llvm2cl6Option11addArgumentEv"
+	valueName    = "_ZNK4llvm5Value7getNameEv"
+	lazyOptions  = "_ZN4llvm16initDebugOptionsEv"
+	registerPass = "_ZN4llvm12PassRegistry12registerPassERKNS_8PassInfoEb"
 )
 
 const rebuild = "build it from source against this LLVM: tcb pass build SOURCE"
@@ -198,9 +199,9 @@ func (c *checker) checkEntry() {
 	case modern || c.plugin.hasOptionParser:
 	case !c.plugin.mentions("4llvm"):
 		c.problem("not-a-plugin", "the library uses nothing of LLVM and has no "+pluginEntry, "give the library that holds the pass")
-	case c.major > lastLegacyMajor && c.plugin.uses(registerPass):
+	case c.major > toolchains.LastLegacyMajor && c.plugin.uses(registerPass):
 		c.problem("pass-manager", fmt.Sprintf("the plugin has only legacy passes, which LLVM %d's opt does not run", c.major),
-			fmt.Sprintf("use LLVM %d, the last that runs them, or port the pass to the new pass manager", lastLegacyMajor))
+			fmt.Sprintf("use LLVM %d, the last that runs them, or port the pass to the new pass manager", toolchains.LastLegacyMajor))
 	}
 }
 

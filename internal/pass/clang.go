@@ -3,7 +3,6 @@ package pass
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
@@ -25,7 +24,7 @@ func planInClang(facts images.Facts, plugins []plugin) (plan, error) {
 				continue
 			}
 			p.entries = append(p.entries, m.of(owner).Entries...)
-			for _, path := range append(slices.Clone(owner.Needs), owner.Path) {
+			for _, path := range owner.libraries() {
 				p.args = append(p.args, "-Xclang", "-load", "-Xclang", path)
 			}
 			if !m.legacy {
@@ -46,9 +45,11 @@ func frontendArgs(ctx context.Context, s *session.Session, args []string) ([]str
 	note("%s", shellescape.QuoteCommand(append([]string{"clang"}, args...)))
 	var out strings.Builder
 	err := s.Run(ctx, append([]string{images.Clang, "-###"}, args...), nil, &out, &out)
-	for line := range strings.Lines(out.String()) {
-		if words, _ := shlex.Split(line); err == nil && len(words) > 1 && words[1] == "-cc1" && !strings.Contains(out.String(), ": error: ") {
-			return words[1:], nil
+	if err == nil && !strings.Contains(out.String(), ": error: ") {
+		for line := range strings.Lines(out.String()) {
+			if words, _ := shlex.Split(line); len(words) > 1 && words[1] == "-cc1" {
+				return words[1:], nil
+			}
 		}
 	}
 	return nil, fmt.Errorf("clang does not take these arguments:\n%s", strings.TrimSpace(out.String()))

@@ -181,7 +181,7 @@ func (m manager) step(name, level string, inPipeline bool) string {
 func (m manager) loads(used []plugin, hasOptions bool) (args []string) {
 	var paths []string
 	for _, p := range used {
-		for _, path := range append(slices.Clone(p.Needs), p.Path) {
+		for _, path := range p.libraries() {
 			if !slices.Contains(paths, path) {
 				paths = append(paths, path)
 			}

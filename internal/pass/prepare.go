@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"golang.org/x/term"
 
@@ -47,6 +48,9 @@ type plugin struct {
 	Needs       []string
 	Legacy, New *registered
 }
+
+// libraries lists what must be loaded for the plugin, in order.
+func (p plugin) libraries() []string { return append(slices.Clone(p.Needs), p.Path) }
 
 // registered is what a plugin gives one pass manager.
 type registered struct {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"io"
 	"os"
-	"os/signal"
 
 	"github.com/tcb-dev/tcb/images"
 )
@@ -22,13 +21,11 @@ func (h Host) Command(ctx context.Context, image images.Image, args []string) er
 	}
 
 	// Scripts run many short commands, so here the command starts with the container.
-	signals := catchSignals()
-	defer signal.Stop(signals)
-	if err := ctx.Err(); err != nil {
+	ctx, signals, release, err := takeSignals(ctx)
+	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	defer cancel()
+	defer release()
 	s, err := h.open(ctx, image, nil, args)
 	if err != nil {
 		return err

@@ -38,21 +38,29 @@ func onTerminal() bool {
 	return term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stdout.Fd())) && term.IsTerminal(int(os.Stderr.Fd()))
 }
 
-func catchSignals() chan os.Signal {
+// takeSignals collects the signals that would cancel ctx, and returns a context that only release ends.
+// It fails if one has come already.
+func takeSignals(ctx context.Context) (_ context.Context, _ <-chan os.Signal, release func(), _ error) {
 	signals := make(chan os.Signal, 8)
 	signal.Notify(signals, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGWINCH)
-	return signals
+	if err := ctx.Err(); err != nil {
+		signal.Stop(signals)
+		return nil, nil, nil, err
+	}
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	return ctx, signals, func() {
+		cancel()
+		signal.Stop(signals)
+	}, nil
 }
 
 // Wait connects the command to the caller until it ends. Signals go to the command, which decides what they mean.
 func (f *Foreground) Wait(ctx context.Context) error {
-	signals := catchSignals()
-	defer signal.Stop(signals)
-	if err := ctx.Err(); err != nil {
+	ctx, signals, release, err := takeSignals(ctx)
+	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	defer cancel()
+	defer release()
 	if f.process.Terminal {
 		state, err := term.MakeRaw(int(os.Stdin.Fd()))
 		if err != nil {

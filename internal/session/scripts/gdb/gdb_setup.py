@@ -9,7 +9,7 @@ import gdb
 import gdb_containers
 import gdb_ir
 from common import PREFIX
-from ir_kinds import CRASH_SIGNALS, frame_that_matters
+from ir_kinds import CRASH_SIGNALS, frame_that_matters, is_plugin
 
 MAX_FRAMES = 200
 LLVM_PROGRAMS = {os.path.realpath(f"{PREFIX}/bin/{name}") for name in ("opt", "llc", "clang")}
@@ -44,8 +44,9 @@ def on_stop(event: gdb.StopEvent) -> None:
         frames.append(older)
 
     def summary(frame: gdb.Frame) -> tuple[str, str, bool]:
-        symtab, library = frame.find_sal().symtab, gdb.solib_name(frame.pc()) or PREFIX
-        in_plugin = not library.startswith((PREFIX, "/lib", "/usr/lib"))
+        symtab, library = frame.find_sal().symtab, gdb.solib_name(frame.pc())
+        # gdb gives a library's name as it was loaded, which may be relative.
+        in_plugin = library is not None and is_plugin(os.path.abspath(library))
         return frame.name() or "", symtab.fullname() if symtab else "", in_plugin
 
     if chosen := frame_that_matters([summary(frame) for frame in frames]):

@@ -11,8 +11,8 @@ sys.pycache_prefix = "/tcb/cache/bytecode"
 import lldb
 import lldb_ir
 import native
-from common import CACHE, PREFIX, Failure, say
-from ir_kinds import CRASH_SIGNALS, frame_that_matters, rebuild, wait_for_plan
+from common import CACHE, Failure, say
+from ir_kinds import CRASH_SIGNALS, frame_that_matters, is_plugin, rebuild, wait_for_plan
 
 MAX_FRAMES = 200
 # Without arguments, whose summaries would be pages of IR.
@@ -57,13 +57,12 @@ class SelectFrame:
         return True
 
 
-def is_plugin(module: Any) -> bool:
-    path = module.GetFileSpec().fullpath or ""
-    return path.startswith("/") and not path.startswith((PREFIX, "/lib", "/usr/lib"))
+def path_of(module: Any) -> str:
+    return module.GetFileSpec().fullpath or ""
 
 
 def summary(frame: Any) -> tuple[str, str, bool]:
-    return frame.GetFunctionName() or "", frame.GetLineEntry().GetFileSpec().fullpath or "", is_plugin(frame.GetModule())
+    return frame.GetFunctionName() or "", frame.GetLineEntry().GetFileSpec().fullpath or "", is_plugin(path_of(frame.GetModule()))
 
 
 def set_breakpoints(target: Any) -> None:
@@ -97,7 +96,7 @@ def launch(debugger: Any) -> bool:
     if target.GetProcess().is_alive:
         target.GetProcess().Kill()
     # lldb would take a library of the same path for the one that it has read.
-    for module in [m for m in target.modules if is_plugin(m)]:
+    for module in [m for m in target.modules if is_plugin(path_of(m))]:
         target.RemoveModule(module)
     info = lldb.SBLaunchInfo(plan["args"])
     info.SetEnvironmentEntries([*(f"{k}={v}" for k, v in os.environ.items()), f"LD_PRELOAD={native.library('ir_printer')}"], False)

@@ -5,7 +5,7 @@ import re
 import time
 from typing import Any
 
-from common import SCRATCH, read
+from common import PREFIX, SCRATCH, read
 
 # Where a pass starts: find_passes.py makes these.
 Entry = dict[str, Any]
@@ -24,6 +24,11 @@ LIBRARY_SOURCE = ("/opt/llvm/", "/usr/", "/tcb/cache/release-headers/")
 def describe_call(function: int, kind: int, address: int, names_only: bool) -> str:
     """An expression whose value is the address of an Answer: a length of 8 bytes, then the text."""
     return f"((unsigned long (*)(long, unsigned long, long)) {function:#x})({kind}, {address:#x}, {int(names_only)})"
+
+
+def is_plugin(library: str) -> bool:
+    """Whether a loaded file is neither LLVM's nor the system's."""
+    return library.startswith("/") and not library.startswith((PREFIX, "/lib", "/usr/lib"))
 
 
 def frame_that_matters(frames: list[tuple[str, str, bool]]) -> int:
