@@ -17,7 +17,8 @@ def base_of(type_: gdb.Type) -> tuple[int, int] | None:
         return None
     if type_.tag in KINDS:
         return KINDS.index(type_.tag), 0
-    for field in type_.fields():
+    # Only a base has a scope in its name. Asking for a member whose type is merely declared makes gdb sort all of LLVM's names.
+    for field in (type_[name] for name in type_.keys() if name and "::" in name):
         if field.is_base_class and field.type and field.bitpos is not None and (found := base_of(field.type)):
             return found[0], found[1] + field.bitpos // 8
     return None
