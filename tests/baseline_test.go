@@ -100,7 +100,7 @@ func (c comparison) observe(opt string, places, stops []string) (seen observatio
 func (c comparison) sampleFunctions() (names []string) {
 	symbols := c.exec("nm", "--demangle", baselineOpt).want(0).stdout
 	random := rand.New(rand.NewPCG(1, 2))
-	for _, pattern := range []string{`T (llvm::\w+::[a-z]\w{14,})\(`, `t ([a-z][A-Za-z]{14,})\(`, `W (llvm::\w+::[a-z]\w{14,})\(`} {
+	for _, pattern := range []string{`T (llvm::\w+::[a-z]\w{14,})\(`, `t ([a-z][A-Za-z]{14,})\(`, `[tW] (llvm::\w+::[a-z]\w{14,})\(`} {
 		found := map[string]bool{}
 		for _, match := range regexp.MustCompile(`(?m)^\w+ `+pattern).FindAllStringSubmatch(symbols, -1) {
 			found[match[1]] = true
