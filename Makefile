@@ -3,7 +3,7 @@ export CGO_ENABLED := 0
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tcb-dev
 GO_TEST := TCB_TEST_LLVM10="$$(scripts/llvm10.sh "$(TOOLS)/llvm10")" scripts/with-engine.sh go test -count=1
 
-.PHONY: build install demo test test-source bench lint pins
+.PHONY: build install demo test test-source bench bench-device device device-stop lint pins
 
 build:
 	go build -o bin/tcb ./cmd/tcb
@@ -22,16 +22,30 @@ test:
 
 # RUN narrows it, as in: make test-source RUN=TestFromSource/11
 test-source:
-	scripts/apt-install.sh python3 libc++-16-dev
-	$(GO_TEST) -tags engine,source -timeout 12h -v ./tests -run '$(or $(RUN),FromSource|Packaged|WideMatrix|AgainstBaseline)'
+	scripts/apt-install.sh python3 libc++-16-dev qemu-system-arm cpio socat
+	$(GO_TEST) -tags engine,source -timeout 12h -v ./tests -run '$(or $(RUN),FromSource|Packaged|WideMatrix|AgainstBaseline|Arm64)'
 
 # ARGS=--sample and ARGS=--tcb-only are quicker.
 bench: build
 	scripts/with-engine.sh python3 -B tests/bench/bench.py $(ARGS)
 
+bench-device: build
+	scripts/with-engine.sh python3 -B tests/bench/device.py
+
+# A stand-in for a phone: eval "$(make -s device)"
+device: build
+	scripts/apt-install.sh python3
+	scripts/with-engine.sh tests/device/device.sh prepare
+	scripts/with-engine.sh bin/tcb build lldb --packaged >&2
+	scripts/with-engine.sh bin/tcb build lldb-server --ndk "$(TOOLS)/device/android-ndk-r0.zip" >&2
+	scripts/with-engine.sh tests/device/device.sh start tcb-stand-in
+
+device-stop:
+	scripts/with-engine.sh tests/device/device.sh stop tcb-stand-in
+
 lint:
 	golangci-lint run
-	shellcheck .ci/run $$(git ls-files '*.sh')
+	shellcheck .ci/run tests/device/bin/* $$(git ls-files '*.sh')
 	ruff check
 	ruff format --check
 	mypy

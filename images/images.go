@@ -17,6 +17,10 @@ const (
 	BuildDir  = Prefix + "/build"
 	// FactsPath holds the measured part of the manifest.
 	FactsPath = Prefix + "/facts.json"
+	// ServerDir holds an lldb-server image's servers, each in a folder named for its architecture.
+	ServerDir = Prefix + "/servers"
+	// Busybox is the one program of an lldb-server image that runs on the engine.
+	Busybox = "/bin/busybox"
 	// Path is the PATH of every session.
 	Path = Bin + ":/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 )
@@ -36,16 +40,20 @@ var Env = []string{
 // ManifestLabel is the label that carries the manifest, as JSON.
 const ManifestLabel = "dev.tcb.manifest"
 
-// Repository is the name of every LLVM image, before its tag.
-const Repository = "tcb-llvm"
+// What an image can hold.
+const (
+	LLVM   = "llvm"
+	LLDB   = "lldb"
+	Server = "lldb-server"
+)
 
 // Tag names the image with a key. major is 0 where the request does not say it.
-func Tag(major int, kind, key string) string {
+func Tag(product string, major int, kind, key string) string {
 	name := kind
 	if major != 0 {
 		name = fmt.Sprintf("%d-%s", major, kind)
 	}
-	return fmt.Sprintf("%s:%s-%.12s", Repository, name, key)
+	return fmt.Sprintf("tcb-%s:%s-%.12s", product, name, key)
 }
 
 // Image is a toolchain that an engine holds.
@@ -59,6 +67,6 @@ type Image struct {
 
 // Own reports whether tag is the one that tcb gave the image. Images that
 // are derived from it inherit its labels, but not its tag.
-func Own(tag, key string) bool {
-	return strings.HasPrefix(tag, Repository+":") && strings.HasSuffix(tag, fmt.Sprintf("-%.12s", key))
+func Own(tag string, m Manifest) bool {
+	return strings.HasPrefix(tag, "tcb-"+m.Product+":") && strings.HasSuffix(tag, fmt.Sprintf("-%.12s", m.Key))
 }

@@ -15,7 +15,9 @@ const Format = 1
 type Manifest struct {
 	Format int    `json:"format"`
 	Key    string `json:"key"`
-	// Kind is debug, optimised, packaged or prefix.
+	// Product is LLVM, LLDB or Server. A label that has none describes an LLVM.
+	Product string `json:"product"`
+	// Kind is debug, optimised, packaged, prefix or ndk.
 	Kind string `json:"kind"`
 	Arch string `json:"arch"`
 	Facts
@@ -40,6 +42,27 @@ type Facts struct {
 	Targets      []string          `json:"targets"`
 	Tools        []string          `json:"tools"`
 	BuildIDs     map[string]string `json:"build_ids"`
+	// Features says what an LLDB was built with.
+	Features map[string]bool `json:"features,omitempty"`
+	// NDK is the revision that the Servers come from. They are listed by the NDK's name for their architecture.
+	NDK     string                `json:"ndk,omitempty"`
+	Servers map[string]ServerFile `json:"servers,omitempty"`
+}
+
+// ServerFile is one lldb-server.
+type ServerFile struct {
+	BuildID string `json:"build_id"`
+	SHA256  string `json:"sha256"`
+	Size    int64  `json:"size"`
+}
+
+// NDKName turns a revision such as 28.2.13676358 into the release's name, r28c.
+func NDKName(revision string) string {
+	var major, minor int
+	if _, err := fmt.Sscanf(revision, "%d.%d", &major, &minor); err != nil || minor < 1 || minor > 25 {
+		return fmt.Sprintf("r%d", major)
+	}
+	return fmt.Sprintf("r%d%c", major, 'a'+minor)
 }
 
 // Source is a file that went into the image.
@@ -50,7 +73,7 @@ type Source struct {
 
 // ParseManifest reads the value of ManifestLabel.
 func ParseManifest(label string) (Manifest, error) {
-	var m Manifest
+	m := Manifest{Product: LLVM}
 	if err := json.Unmarshal([]byte(label), &m); err != nil {
 		return m, fmt.Errorf("its manifest is damaged: %w", err)
 	}
@@ -70,7 +93,10 @@ func (f Facts) Major() int {
 // Has reports whether the image has one of LLVM's programs.
 func (f Facts) Has(tool string) bool { return slices.Contains(f.Tools, tool) }
 
-// ShortName is the form that --toolchain takes: llvm-14-debug, llvm-14-packaged, or llvm-14 if optimised.
+// ShortName is the form that --toolchain takes: llvm-14-debug, lldb-19-packaged, or llvm-14 if optimised.
 func (m Manifest) ShortName() string {
-	return strings.TrimSuffix(fmt.Sprintf("llvm-%d-%s", m.Major(), m.Kind), "-optimised")
+	if m.Product == Server {
+		return Server + "-" + NDKName(m.NDK)
+	}
+	return strings.TrimSuffix(fmt.Sprintf("%s-%d-%s", m.Product, m.Major(), m.Kind), "-optimised")
 }

@@ -4,6 +4,7 @@
 package llb
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -53,9 +54,12 @@ func newBuilder(spec toolchains.Spec, opts Options) *builder {
 // Image is the graph of the spec's root file system.
 func Image(spec toolchains.Spec, opts Options) Graph {
 	b := newBuilder(spec, opts)
-	root := b.system(len(spec.Layers))
+	if spec.Product == toolchains.Server {
+		return Graph{b.servers(), b.inputs}
+	}
+	root := b.system(spec.Layers)
 	finish := []llb.RunOption{
-		b.scripts("/tcb/scripts", "finish"), b.scripts("/tcb/common", "packages"),
+		b.scripts("/tcb/scripts", finishScripts[spec.Product]), b.scripts("/tcb/common", "packages"),
 	}
 	args := []string{"sh", "/tcb/scripts/finish.sh"}
 	switch spec.Kind {
@@ -73,6 +77,21 @@ func Image(spec toolchains.Spec, opts Options) Graph {
 		finish = append(finish, llb.IgnoreCache)
 	}
 	return Graph{step(root, "assemble the image", args, finish...).Root(), b.inputs}
+}
+
+// finishScripts names, for each product, the scripts that assemble its image.
+var finishScripts = map[toolchains.Product]string{toolchains.LLVM: "finish", toolchains.LLDB: "lldb", toolchains.Server: "server"}
+
+// servers is an NDK's servers, and a busybox to read them out with.
+func (b *builder) servers() llb.State {
+	opts := []llb.RunOption{
+		b.busybox(), b.scripts("/tcb/scripts", finishScripts[toolchains.Server]),
+		b.mount("/tcb/ndk", digest(revision, b.spec.Archive.SHA256), Input{NDK: b.spec.Archive}),
+	}
+	if b.opts.NoCache {
+		opts = append(opts, llb.IgnoreCache)
+	}
+	return step(llb.Scratch(), "assemble the image", []string{busybox, "sh", "/tcb/scripts/finish.sh"}, opts...).AddMount("/tcb/out", llb.Scratch())
 }
 
 // Survey is a graph whose file builder.json holds the builder's cpus, memory and free disk.
@@ -103,10 +122,10 @@ func step(on llb.State, name string, args []string, opts ...llb.RunOption) llb.E
 	}, opts...)...)
 }
 
-// system is Debian with the spec's first layers.
-func (b *builder) system(layers int) llb.State {
+// system is Debian with some layers.
+func (b *builder) system(layers []toolchains.Layer) llb.State {
 	state := llb.Scratch()
-	for i, layer := range b.spec.Layers[:layers] {
+	for i, layer := range layers {
 		args := []string{"sh", "/tcb/scripts/install.sh"}
 		opts := []llb.RunOption{b.scripts("/tcb/scripts", "packages"), b.files(layer.Packages...)}
 		if i == 0 {
@@ -118,14 +137,9 @@ func (b *builder) system(layers int) llb.State {
 	return state
 }
 
-// compileLayers is the number of layers that LLVM is compiled on.
-func (b *builder) compileLayers() int {
-	return 1 + slices.IndexFunc(b.spec.Layers, func(l toolchains.Layer) bool { return l.Name == toolchains.Compilers })
-}
-
 // compile is the built LLVM, laid out as under images.Prefix.
 func (b *builder) compile() llb.State {
-	system := b.system(b.compileLayers())
+	system := b.system(b.spec.BuildLayers)
 	var again []llb.RunOption
 	if b.opts.NoCache {
 		// This also empties the step's cache mount.
@@ -147,13 +161,16 @@ func (b *builder) compile() llb.State {
 	)...).AddMount("/tcb/out", llb.Scratch())
 }
 
-// CompileStep is the name of the step that compiles LLVM.
-const CompileStep = "compile LLVM"
+// CompileStep is the name of the step that compiles LLVM or LLDB.
+const CompileStep = "compile"
 
 // buildFolder mounts the ninja tree. Its ID covers what ninja cannot see change:
-// the source and the compilers, whose times are fixed, the options, and the script that drives the compiler.
+// the compilers, whose times are fixed, the options, and the script that drives the compiler.
+// Each archive or checkout has its own, and the same one with clang and without.
 func (b *builder) buildFolder() llb.RunOption {
-	id := digest(b.spec.Archive.SHA256, layerDigests(b.spec.Layers[:b.compileLayers()]), b.spec.CMake,
+	options := maps.Clone(b.spec.CMake)
+	maps.DeleteFunc(options, func(name, value string) bool { return value != "" && toolchains.ClangOptions[name] == value })
+	id := digest(cmp.Or(b.spec.Archive.Checkout, b.spec.Archive.SHA256), layerDigests(b.spec.BuildLayers), options,
 		scriptDigests("unpack"), scriptDigests("compile")["batch.py"])
 	return llb.AddMount(images.BuildDir, llb.Scratch(), llb.AsPersistentCacheDir("tcb-"+id, llb.CacheMountLocked))
 }

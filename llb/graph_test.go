@@ -108,6 +108,8 @@ func TestKeyFollowsContent(t *testing.T) {
 		{Kind: toolchains.Debug, Arch: "arm64"}, {Kind: toolchains.Debug, ABIChecks: "on"}, {Kind: toolchains.Debug, Targets: []string{"all"}},
 		{Kind: toolchains.Debug, CMake: []string{"A=1"}}, {Kind: toolchains.Debug, With: []string{"clang"}},
 		{Kind: toolchains.Debug, Archive: &fork}, {Kind: toolchains.Prefix, Archive: &fork}, {Kind: toolchains.Packaged, Version: "14"},
+		{Kind: toolchains.Packaged, Version: "19"}, {Product: toolchains.LLDB, Kind: toolchains.Packaged}, {Product: toolchains.LLDB, Kind: toolchains.Optimised},
+		{Product: toolchains.Server}, {Product: toolchains.Server, Version: "r27d"}, {Product: toolchains.Server, Archive: &fork},
 	} {
 		key := Key(resolve(t, req))
 		if other, ok := keys[key]; ok {
@@ -143,9 +145,10 @@ func TestRevisionCoversTheGraph(t *testing.T) {
 	var text string
 	for _, kind := range []toolchains.Kind{toolchains.Debug, toolchains.Prefix, toolchains.Packaged} {
 		spec := toolchains.Spec{
-			Kind: kind, Major: 14, Busybox: toolchains.File{SHA256: strings.Repeat("b", 64)}, Archive: &toolchains.File{},
+			Product: toolchains.LLVM, Kind: kind, Major: 14, Busybox: toolchains.File{SHA256: strings.Repeat("b", 64)}, Archive: &toolchains.File{},
 			Layers: []toolchains.Layer{{Name: toolchains.Base}, {Name: toolchains.Compilers}},
 		}
+		spec.BuildLayers = spec.Layers
 		text += regexp.MustCompile(`-[0-9a-f]{16,}`).ReplaceAllString(outline(t, spec), "")
 	}
 	if got := fmt.Sprintf("%.8x", sha256.Sum256([]byte(text))); got != known[revision] {

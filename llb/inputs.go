@@ -21,6 +21,8 @@ type Input struct {
 	Files []toolchains.File
 	// Busybox is a package, whose bin/busybox is served as busybox.
 	Busybox *toolchains.File
+	// NDK is a zip, whose servers and their facts are served as they lie under images.Prefix.
+	NDK *toolchains.File
 }
 
 // mount names an input by its content, since BuildKit takes files of one name, size and time to be the same.

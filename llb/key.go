@@ -14,9 +14,9 @@ const revision = 1
 
 // Key is the digest of all that decides the content of the spec's image, and of nothing else.
 func Key(spec toolchains.Spec) string {
-	recipe := []any{scriptDigests("packages"), scriptDigests("finish")}
+	recipe := []any{scriptDigests("packages"), scriptDigests(finishScripts[spec.Product])}
 	if spec.Kind.FromSource() {
-		recipe = append(recipe, scriptDigests("unpack"), scriptDigests("compile"))
+		recipe = append(recipe, scriptDigests("unpack"), scriptDigests("compile"), layerDigests(spec.BuildLayers))
 	}
 	var archive string
 	if spec.Archive != nil {

@@ -77,6 +77,8 @@ func TestSourceBuild(t *testing.T) {
 		}
 	})
 
+	t.Run("follows the edits to a checkout", func(t *testing.T) { editCheckout(engine.runner(t)) })
+
 	t.Run("bad input leaves no image", func(t *testing.T) {
 		r := engine.runner(t)
 		before := r.run("docker", "images", "-aq").want(0).stdout

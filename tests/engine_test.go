@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -105,14 +106,19 @@ var (
 	built     = map[string]images.Image{}
 )
 
-// toolchain builds an image on the user's engine, once.
 func toolchain(t *testing.T, args ...string) images.Image {
+	t.Helper()
+	return product(t, append([]string{"llvm"}, args...)...)
+}
+
+// product builds an image on the user's engine, once.
+func product(t *testing.T, args ...string) images.Image {
 	t.Helper()
 	buildLock.Lock()
 	defer buildLock.Unlock()
 	name := strings.Join(args, " ")
 	if _, ok := built[name]; !ok {
-		built[name] = runner{T: t}.tcb(append([]string{"build", "llvm", "--json"}, args...)...).want(0).image()
+		built[name] = runner{T: t}.tcb(slices.Concat([]string{"build"}, args, []string{"--json"})...).want(0).image()
 	}
 	return built[name]
 }

@@ -3,6 +3,9 @@
 package tests
 
 import (
+	"regexp"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/tcb-dev/tcb/images"
@@ -21,6 +24,14 @@ func TestFromSource(t *testing.T) {
 	for _, major := range []string{"9", "11", "13", "19"} {
 		t.Run(major, func(t *testing.T) { scenarios(t, debugBuild(t, major)) })
 	}
+}
+
+func TestFromSourceLLDB(t *testing.T) {
+	deviceScenarios(t, product(t, "lldb"))
+}
+
+func TestPackagedLLDB(t *testing.T) {
+	deviceScenarios(t, product(t, "lldb", "--version", "22", "--packaged"))
 }
 
 func TestPackaged(t *testing.T) {
@@ -45,4 +56,40 @@ func TestFromSourceLoadFailureIsNoCrash(t *testing.T) {
 	r.tcb("shell", "--", "opt", "-load-pass-plugin", "./broken.so", "-passes=count", "-disable-output", "two.ll").
 		want(134, "Expected<T> must be checked", "Stack dump")
 	r.tcb("pass", "debug", "broken.cpp", "two.ll", "--batch").want(1, "broken.so will not load", "undefined: Absent")
+}
+
+func TestFromSourceClang(t *testing.T) {
+	image := toolchain(t, "--version", "9", "--debug", "--with", "clang")
+	r := inExamples(t, "TCB_TOOLCHAIN="+image.Tag)
+	chains := [][]string{
+		{"ParseAST", "Parser::Initialize", "ConsumeToken", "Preprocessor::Lex", "Lexer::LexTokenInternal", "HandleDirective", "HandleDefineDirective"},
+		{"ParseTopLevelDecl", "ParseExternalDeclaration", "ParseDeclGroup", "ParseFunctionDefinition", "Sema::ActOnStartOfFunctionDef"},
+		{"HandleTopLevelDecl", "EmitTopLevelDecl", "EmitGlobal", "GetOrCreateLLVMFunction"},
+		{"HandleTranslationUnit", "EmitBackendOutput", "EmitAssemblyHelper::EmitAssembly"},
+	}
+	var args []string
+	for _, chain := range chains {
+		args = append(args, "--to", chain[len(chain)-1])
+	}
+	trace := r.trace(append(args, "--", "clang", "-c", "two.c")...)
+	for _, chain := range chains {
+		if !hasChain(trace.Roots, chain...) {
+			t.Errorf("no chain %q", chain)
+		}
+	}
+
+	const cc1 = "clang -cc1 -emit-llvm -o /dev/null "
+	r.script("gdb -batch -ex 'break SemaDecl.cpp:ActOnFinishFunctionBody' -ex run -ex 'print *dcl' --args "+cc1+"two.c").want(0, `Sema::ActOnFinishFunctionBody \(this=`, "DeclKind = ")
+	r.tcb("pass", "debug", "count_new.cpp", "two.c", "--batch").want(0, "unsigned Total")
+
+	// clang's own dump, in glibc's form, against gdb.
+	r.write("crash.c", "#pragma clang __debug parser_crash\n")
+	r.write("dump.txt", r.script("LLVM_SYMBOLIZER_PATH=/bin/false "+cc1+"crash.c").stderr)
+	lines := func(text string) []string {
+		return regexp.MustCompile(`(?m) at /opt/llvm/src/clang/\S+:\d+`).FindAllString(text, -1)
+	}
+	got, want := r.tcb("symbolize", "dump.txt").want(0), r.script("gdb -nx -batch -ex run -ex 'bt -frame-arguments none' --args "+cc1+"crash.c").stdout
+	if _, want, _ = strings.Cut(want, "\n#0 "); len(lines(want)) < 10 || !slices.Equal(lines(got.stdout), lines(want)) {
+		t.Errorf("%s%s\ngdb:\n%s", got.stdout, got.stderr, want)
+	}
 }

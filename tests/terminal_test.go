@@ -44,7 +44,12 @@ func (s *screen) text() string {
 // await waits for a pattern in the output after the last match.
 func (s *screen) await(pattern string) {
 	s.t.Helper()
-	for deadline := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
+	s.awaitFor(time.Minute, pattern)
+}
+
+func (s *screen) awaitFor(limit time.Duration, pattern string) {
+	s.t.Helper()
+	for deadline := time.Now().Add(limit); ; time.Sleep(20 * time.Millisecond) {
 		text := s.text()
 		if match := regexp.MustCompile(pattern).FindStringIndex(text[min(s.seen, len(text)):]); match != nil {
 			s.seen += match[1]

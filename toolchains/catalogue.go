@@ -81,11 +81,11 @@ func (r Release) Source() File {
 	}
 }
 
-// PackagedMajors lists the majors that --packaged can take, for messages.
-func PackagedMajors() string {
+// packagedMajors lists the majors, from the first on, that --packaged can take.
+func packagedMajors(first int) string {
 	var majors []string
 	for _, r := range Releases {
-		if r.Packaged {
+		if r.Packaged && r.Major >= first {
 			majors = append(majors, strconv.Itoa(r.Major))
 		}
 	}

@@ -25,8 +25,13 @@ var versionInName = regexp.MustCompile(`[-_](\d\d?)\.\d\.\d`)
 // Needs scales the measured cost of a debug LLVM 9 with one target (docs/performance.md).
 // The factors for optimisation, clang and more targets are ratios of file counts and guesses, not measurements.
 func (s Spec) Needs() Needs {
-	if !s.Kind.FromSource() {
+	switch {
+	case s.Product == Server:
+		return Needs{Disk: gigabyte}
+	case !s.Kind.FromSource():
 		return Needs{CPU: time.Minute, Disk: 3 * gigabyte}
+	case s.Product == LLDB:
+		return Needs{CPU: 90 * time.Minute, Disk: 8 * gigabyte, JobMemory: gigabyte * 15 / 10, BaseMemory: gigabyte / 2}
 	}
 	major := s.Major
 	if match := versionInName.FindStringSubmatch(s.Archive.Name); major == 0 && match != nil {

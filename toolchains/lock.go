@@ -18,6 +18,8 @@ type File struct {
 	Dir   string `json:"dir,omitempty"`
 	// URL places any other file. With neither, it comes from the user's disk.
 	URL string `json:"url,omitempty"`
+	// Checkout is the folder that the file is packed from. Its edits share a build folder.
+	Checkout string `json:"-"`
 }
 
 // Suite says where a Debian suite's files are kept.
@@ -45,13 +47,15 @@ type PackageSet struct {
 	Wants []string
 }
 
-// The sets that every image has. A source build compiles on Compilers, so a
-// change to Debuggers recompiles nothing.
+// The sets of packages. A source build compiles on Compilers, so a change to Debuggers or LLDBRuntime recompiles nothing.
 const (
 	Bootstrap = "bootstrap"
 	Base      = "base"
 	Compilers = "compilers"
 	Debuggers = "debuggers"
+	// LLDBHeaders are what LLDB is compiled against, and LLDBRuntime what it then loads.
+	LLDBHeaders = "lldb-headers"
+	LLDBRuntime = "lldb-runtime"
 )
 
 // BaseSuite is the Debian release that all images are made of.
@@ -66,18 +70,24 @@ func PackageSets() []PackageSet {
 			"clang-16", "lld-16", "g++", "cmake", "ninja-build", "make", "python3", "zlib1g-dev", "xz-utils", "bzip2", "zstd", "libmimalloc2.0",
 		}},
 		{Name: Debuggers, On: Compilers, Wants: []string{"gdb", "lldb-16", "less"}},
+		{Name: LLDBHeaders, On: Compilers, Wants: []string{"swig", "python3-dev", "libedit-dev", "liblzma-dev", "libxml2-dev", "libncurses-dev"}},
+		{Name: LLDBRuntime, On: Base, Wants: []string{"python3", "libpython3.11", "libedit2", "libxml2", "libncurses6", "libstdc++6"}},
 	}
 	for _, r := range Releases {
 		if r.Packaged {
-			name := packagedSet(r.Major)
+			name := packagedSet(LLVM, r.Major)
 			wants := []string{name, name + "-dev", name + "-tools", fmt.Sprintf("clang-%d", r.Major)}
 			sets = append(sets, PackageSet{Name: name, On: Debuggers, Wants: wants})
+		}
+		if r.Packaged && r.Major >= FirstLLDB {
+			name := packagedSet(LLDB, r.Major)
+			sets = append(sets, PackageSet{Name: name, On: LLDBRuntime, Wants: []string{name}})
 		}
 	}
 	return sets
 }
 
-func packagedSet(major int) string { return fmt.Sprintf("llvm-%d", major) }
+func packagedSet(product Product, major int) string { return fmt.Sprintf("%s-%d", product, major) }
 
 //go:embed lock.json
 var lockJSON []byte

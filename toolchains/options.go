@@ -15,12 +15,10 @@ var (
 	targetPattern = regexp.MustCompile(`^\w+$`)
 )
 
-// configure gives the CMake options and the programs of a source build.
-func configure(req Request) (options map[string]string, tools []string, err error) {
-	options = map[string]string{
-		"CMAKE_BUILD_TYPE":         "Debug",
+// commonOptions are those of every source build.
+func commonOptions() map[string]string {
+	return map[string]string{
 		"LLVM_ABI_BREAKING_CHECKS": "FORCE_OFF",
-		"LLVM_TARGETS_TO_BUILD":    Architectures[req.Arch],
 		"LLVM_INCLUDE_BENCHMARKS":  "OFF",
 		"LLVM_INCLUDE_DOCS":        "OFF",
 		"LLVM_INCLUDE_EXAMPLES":    "OFF",
@@ -29,15 +27,34 @@ func configure(req Request) (options map[string]string, tools []string, err erro
 		"CMAKE_C_COMPILER":         "/usr/bin/clang-16",
 		"CMAKE_CXX_COMPILER":       "/usr/bin/clang++-16",
 		"LLVM_USE_LINKER":          "lld-16",
-		"LLVM_ENABLE_ASSERTIONS":   "ON",
-		"LLVM_LINK_LLVM_DYLIB":     "ON",
 		"LLVM_APPEND_VC_REV":       "OFF",
 		"LLVM_ENABLE_WARNINGS":     "OFF",
 		"LLVM_ENABLE_BINDINGS":     "OFF",
 		"LLVM_INCLUDE_RUNTIMES":    "OFF",
 		"LLVM_PARALLEL_LINK_JOBS":  "1",
 	}
-	link := "-Wl,--build-id=sha1"
+}
+
+// ClangOptions add clang to a build, and change nothing in LLVM's own files.
+var ClangOptions = map[string]string{
+	"LLVM_ENABLE_PROJECTS":         "clang",
+	"CLANG_LINK_CLANG_DYLIB":       "OFF",
+	"CLANG_ENABLE_ARCMT":           "OFF",
+	"CLANG_ENABLE_STATIC_ANALYZER": "OFF",
+}
+
+const linkWithBuildID = "-Wl,--build-id=sha1"
+
+// configure gives the CMake options and the programs of an LLVM.
+func configure(req Request) (options map[string]string, tools []string, err error) {
+	options = commonOptions()
+	maps.Copy(options, map[string]string{
+		"CMAKE_BUILD_TYPE":       "Debug",
+		"LLVM_TARGETS_TO_BUILD":  Architectures[req.Arch],
+		"LLVM_ENABLE_ASSERTIONS": "ON",
+		"LLVM_LINK_LLVM_DYLIB":   "ON",
+	})
+	link := linkWithBuildID
 	if req.Kind == Debug {
 		// DWARF 4, because the symbolizers of old majors misread 5.
 		options["CMAKE_CXX_FLAGS_DEBUG"] = "-g -gdwarf-4 -gsplit-dwarf -ggnu-pubnames"
@@ -69,12 +86,7 @@ func configure(req Request) (options map[string]string, tools []string, err erro
 	}
 	if len(req.With) > 0 {
 		tools = append(tools, "clang")
-		maps.Copy(options, map[string]string{
-			"LLVM_ENABLE_PROJECTS":         "clang",
-			"CLANG_LINK_CLANG_DYLIB":       "OFF",
-			"CLANG_ENABLE_ARCMT":           "OFF",
-			"CLANG_ENABLE_STATIC_ANALYZER": "OFF",
-		})
+		maps.Copy(options, ClangOptions)
 	}
 	for _, option := range req.CMake {
 		match := optionPattern.FindStringSubmatch(option)

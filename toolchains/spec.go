@@ -1,10 +1,22 @@
 package toolchains
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
+)
+
+// Product is what an image holds.
+type Product string
+
+// The products.
+const (
+	LLVM   Product = "llvm"
+	LLDB   Product = "lldb"
+	Server Product = "lldb-server"
 )
 
 // Kind is how a toolchain's LLVM comes to be.
@@ -16,6 +28,7 @@ const (
 	Optimised Kind = "optimised"
 	Packaged  Kind = "packaged"
 	Prefix    Kind = "prefix"
+	FromNDK   Kind = "ndk"
 )
 
 // FromSource reports whether the kind is compiled.
@@ -23,8 +36,10 @@ func (k Kind) FromSource() bool { return k == Debug || k == Optimised }
 
 // Request is a toolchain as the user asked for it.
 type Request struct {
-	Kind Kind
-	// Version is a major, or a whole version. Empty means the default, or whatever Archive holds.
+	// Product is LLVM if it is empty.
+	Product Product
+	Kind    Kind
+	// Version is a major, a whole version, or an NDK's name. Empty means the default, or whatever Archive holds.
 	Version string
 	Arch    string
 	Targets []string
@@ -45,16 +60,17 @@ type Layer struct {
 
 // Spec is everything that decides an image's content, pinned.
 type Spec struct {
-	Kind Kind
+	Product Product
+	Kind    Kind
 	// Major is 0 where only the user's archive can tell.
 	Major int
 	Arch  string
 	// Busybox is the package that unpacks the first layer.
 	Busybox File
-	// Layers are Base, Compilers, Debuggers and, for Packaged, LLVM's own.
-	Layers  []Layer
-	Archive *File
-	CMake   map[string]string
+	// Layers are the image's, and BuildLayers those that a source build compiles on.
+	Layers, BuildLayers []Layer
+	Archive             *File
+	CMake               map[string]string
 	// Tools are the programs that a source build makes.
 	Tools []string
 }
@@ -66,31 +82,47 @@ func Resolve(req Request) (Spec, error) {
 	if _, ok := Architectures[req.Arch]; !ok {
 		return Spec{}, fmt.Errorf("tcb builds for linux/amd64 and linux/arm64, not for %q", req.Arch)
 	}
+	spec := Spec{Product: cmp.Or(req.Product, LLVM), Kind: req.Kind, Arch: req.Arch, Busybox: pins().Packages[req.Arch][Bootstrap][0], Archive: req.Archive}
+	switch req.Product {
+	case LLDB:
+		return resolveLLDB(spec, req)
+	case Server:
+		return resolveServer(spec, req)
+	}
+	return resolveLLVM(spec, req)
+}
+
+func (s Spec) layers(sets ...string) (layers []Layer) {
+	for _, name := range sets {
+		layers = append(layers, Layer{Name: name, Packages: pins().Packages[s.Arch][name]})
+	}
+	return layers
+}
+
+func resolveLLVM(spec Spec, req Request) (Spec, error) {
 	release, err := resolveRelease(req)
 	if err != nil {
 		return Spec{}, err
 	}
-	packages := pins().Packages[req.Arch]
-	spec := Spec{Kind: req.Kind, Major: release.Major, Arch: req.Arch, Busybox: packages[Bootstrap][0], Archive: req.Archive}
+	spec.Major = release.Major
 	sets := []string{Base, Compilers, Debuggers}
 	switch {
 	case req.Kind.FromSource():
 		if spec.Archive == nil {
 			spec.Archive = new(release.Source())
 		}
+		spec.BuildLayers = spec.layers(Base, Compilers)
 		if spec.CMake, spec.Tools, err = configure(req); err != nil {
 			return Spec{}, err
 		}
 	case len(req.Targets)+len(req.CMake)+len(req.With) > 0 || req.ABIChecks != "":
 		return Spec{}, fmt.Errorf("--targets, --abi-checks, --cmake and --with configure a source build, and --%s takes binaries as they are; drop one or the other", req.Kind)
 	case req.Kind == Packaged && !release.Packaged:
-		return Spec{}, fmt.Errorf("LLVM %d has no packages in Debian %s, which has %s; build it from source with: tcb build llvm --version %[1]d --debug", release.Major, BaseSuite, PackagedMajors())
+		return Spec{}, fmt.Errorf("LLVM %d has no packages in Debian %s, which has %s; build it from source with: tcb build llvm --version %[1]d --debug", release.Major, BaseSuite, packagedMajors(0))
 	case req.Kind == Packaged:
-		sets = append(sets, packagedSet(release.Major))
+		sets = append(sets, packagedSet(LLVM, release.Major))
 	}
-	for _, name := range sets {
-		spec.Layers = append(spec.Layers, Layer{Name: name, Packages: packages[name]})
-	}
+	spec.Layers = spec.layers(sets...)
 	return spec, nil
 }
 
@@ -123,8 +155,12 @@ func resolveRelease(req Request) (Release, error) {
 // Files lists every download that the spec needs.
 func (s Spec) Files() []File {
 	files := []File{s.Busybox}
-	for _, layer := range s.Layers {
-		files = append(files, layer.Packages...)
+	for _, layer := range slices.Concat(s.Layers, s.BuildLayers) {
+		for _, file := range layer.Packages {
+			if !slices.Contains(files, file) {
+				files = append(files, file)
+			}
+		}
 	}
 	if s.Archive != nil {
 		files = append(files, *s.Archive)

@@ -1,4 +1,4 @@
-// Command tcb builds pinned LLVM toolchains and debugs passes inside them.
+// Command tcb builds pinned LLVM toolchains and debugs passes and Android programs with them.
 package main
 
 import (

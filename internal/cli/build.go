@@ -15,18 +15,7 @@ import (
 )
 
 func buildCommand() *cobra.Command {
-	var o buildFlags
-	llvm := &cobra.Command{
-		Use:   "llvm",
-		Short: "Build an LLVM toolchain, and print its tag",
-		Example: `  tcb build llvm --version 10 --debug
-  tcb build llvm --version 14 --packaged
-  tcb build llvm --debug --source fork.tar.xz --targets X86,AArch64`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return runBuild(cmd.Context(), &o) },
-	}
-	o.bind(llvm)
-	return group("build", "Build a toolchain image", llvm)
+	return group("build", "Build a toolchain image", productCommands("build", "Build %s, and print its tag", runBuild)...)
 }
 
 func runBuild(ctx context.Context, o *buildFlags) error {
@@ -37,7 +26,7 @@ func runBuild(ctx context.Context, o *buildFlags) error {
 		}
 		return printPlan(spec, o.json)
 	}
-	supplier, err := o.pin()
+	supplier, err := o.pin(ctx)
 	if err != nil {
 		return err
 	}
@@ -56,7 +45,7 @@ func runBuild(ctx context.Context, o *buildFlags) error {
 				return err
 			}
 		}
-		built, err := s.Build(ctx, spec, store.BuildOptions{Jobs: o.jobs, NoCache: o.noCache, Archive: supplier})
+		built, err := s.Build(ctx, spec, store.BuildOptions{Jobs: o.jobs, NoCache: o.noCache, Archive: supplier, AcceptLicence: o.acceptLicence})
 		if err != nil {
 			return err
 		}

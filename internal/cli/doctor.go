@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tcb-dev/tcb/images"
 	"github.com/tcb-dev/tcb/internal/session"
 	"github.com/tcb-dev/tcb/internal/store"
 	"github.com/tcb-dev/tcb/toolchains"
@@ -89,7 +90,7 @@ func (d *diagnosis) examine(ctx context.Context, s store.Store) error {
 		return err
 	}
 	for _, image := range list {
-		if image.Manifest.Arch != info.Arch {
+		if image.Manifest.Arch != info.Arch || image.Manifest.Product != images.LLVM {
 			continue
 		}
 		err := inSession(ctx, s, image, nil, func(open *session.Session) error {

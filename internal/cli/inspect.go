@@ -2,7 +2,9 @@ package cli
 
 import (
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -42,15 +44,28 @@ func inspectCommand() *cobra.Command {
 
 func printImage(image images.Image) error {
 	m := image.Manifest
+	rows := [][2]any{
+		{"image", image.Tag}, {"key", m.Key}, {"kind", m.Kind}, {"arch", m.Arch}, {"size", store.Size(image.Size)}, {"llvm_version", m.LLVMVersion},
+	}
+	if m.Product == images.LLVM {
+		rows = append(rows, [][2]any{
+			{"debug_info", m.DebugInfo}, {"assertions", m.Assertions}, {"abi_breaking_checks", m.ABIBreakingChecks}, {"rtti", m.RTTI},
+			{"cxx_standard", m.CXXStandard}, {"cxx_library", m.CXXLibrary}, {"cxx_flags", strings.Join(m.CXXFlags, " ")}, {"legacy_passes", m.LegacyPasses},
+		}...)
+	}
+	for _, name := range slices.Sorted(maps.Keys(m.Features)) {
+		rows = append(rows, [2]any{name, m.Features[name]})
+	}
+	if m.Product == images.Server {
+		rows = append(rows, [2]any{"ndk", m.NDK})
+		for _, arch := range slices.Sorted(maps.Keys(m.Servers)) {
+			rows = append(rows, [2]any{arch, "build id " + m.Servers[arch].BuildID})
+		}
+	} else {
+		rows = append(rows, [][2]any{{"targets", strings.Join(m.Targets, " ")}, {"tools", strings.Join(m.Tools, " ")}}...)
+	}
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	for _, row := range [][2]any{
-		{"image", image.Tag}, {"key", m.Key}, {"kind", m.Kind}, {"arch", m.Arch}, {"size", store.Size(image.Size)},
-		{"llvm_version", m.LLVMVersion}, {"debug_info", m.DebugInfo}, {"assertions", m.Assertions},
-		{"abi_breaking_checks", m.ABIBreakingChecks}, {"rtti", m.RTTI}, {"cxx_standard", m.CXXStandard}, {"cxx_library", m.CXXLibrary},
-		{"cxx_flags", strings.Join(m.CXXFlags, " ")}, {"legacy_passes", m.LegacyPasses},
-		{"targets", strings.Join(m.Targets, " ")}, {"tools", strings.Join(m.Tools, " ")},
-		{"sources", fmt.Sprintf("%d files, which --json lists with their digests", len(m.Sources))},
-	} {
+	for _, row := range append(rows, [2]any{"sources", fmt.Sprintf("%d files, which --json lists with their digests", len(m.Sources))}) {
 		fmt.Fprintf(table, "%s\t%v\n", row[0], row[1])
 	}
 	return table.Flush()

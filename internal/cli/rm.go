@@ -26,7 +26,7 @@ func rmCommand() *cobra.Command {
 						return err
 					case len(found) > 1:
 						return fmt.Errorf("%s fits several images; name one by its tag:\n%s", name, store.Listing(found))
-					case !images.Own(found[0].Tag, found[0].Key):
+					case !images.Own(found[0].Tag, found[0].Manifest):
 						return fmt.Errorf("tcb did not make %s; remove it with: docker rmi %[1]s", name)
 					}
 					doomed = append(doomed, found[0])

@@ -27,9 +27,9 @@ func usage(format string, args ...any) error { return UsageError{fmt.Errorf(form
 
 // Run runs a command line.
 func Run(ctx context.Context, args []string) error {
-	root := group("tcb", "Build pinned LLVM toolchains and debug passes inside them",
+	root := group("tcb", "Build pinned LLVM toolchains, and debug passes and Android programs with them",
 		buildCommand(), keyCommand(), lsCommand(), inspectCommand(), rmCommand(), pruneCommand(), doctorCommand(),
-		shellCommand(), passCommand(), versionCommand())
+		shellCommand(), passCommand(), traceCommand(), symbolizeCommand(), versionCommand())
 	root.Example = "  tcb build llvm --version 10 --debug\n  tcb pass debug count.cpp two.ll"
 	root.SilenceErrors, root.SilenceUsage, root.Version = true, true, version()
 	root.SetArgs(args)

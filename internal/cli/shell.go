@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"os"
 	"slices"
 
@@ -21,8 +22,18 @@ func (o *toolchainFlag) bind(cmd *cobra.Command) {
 	_ = cmd.RegisterFlagCompletionFunc("toolchain", completeToolchain)
 }
 
-// with runs a function with the chosen toolchain. tools are those that the job would like it to have.
+// with runs a function with the chosen LLVM. tools are those that the job would like it to have.
 func (o *toolchainFlag) with(ctx context.Context, tools []string, run func(store.Store, images.Image) error) error {
+	return o.withAny(ctx, tools, func(s store.Store, image images.Image) error {
+		if image.Manifest.Product != images.LLVM {
+			return fmt.Errorf("%s has no LLVM; name another toolchain with --toolchain, and see: tcb ls", image.Manifest.ShortName())
+		}
+		return run(s, image)
+	})
+}
+
+// withAny also takes an LLDB, if one is named.
+func (o *toolchainFlag) withAny(ctx context.Context, tools []string, run func(store.Store, images.Image) error) error {
 	return withStore(ctx, "auto", func(s store.Store) error {
 		// A session needs the answer later.
 		go func() { _, _ = s.Engine.Info() }()
@@ -45,16 +56,31 @@ func inSession(ctx context.Context, s store.Store, image images.Image, reads []s
 
 func shellCommand() *cobra.Command {
 	var toolchain toolchainFlag
+	var device deviceFlags
+	var attach bool
 	cmd := &cobra.Command{
-		Use:     "shell [-- COMMAND...]",
-		Short:   "Open a shell, or run a command, in the current folder with a toolchain on PATH",
-		Example: "  tcb shell\n  tcb shell --toolchain llvm-10-debug -- opt -S -mem2reg two.ll",
+		Use:   "shell [-- COMMAND...]",
+		Short: "Open a shell with a toolchain on PATH, or debug a process on an Android device",
+		Long: `Open a shell, or run a command, in the current folder with a toolchain on PATH.
+
+With --attach-device, open LLDB on an Android device instead. COMMAND is then launched on the device.
+All other flags but --toolchain belong to that.`,
+		Example: `  tcb shell
+  tcb shell --toolchain llvm-10-debug -- opt -S -mem2reg two.ll
+  tcb shell --attach-device --push build/demo:/data/local/tmp/ --break main.cpp:12 -- ./demo --verbose
+  tcb shell --attach-device --package com.example.app --break JNI_OnLoad`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx := cmd.Context()
+			if attach {
+				return session.Guarded(func() error { return device.run(ctx, toolchain.name, args) })
+			}
+			if flag := device.given(); flag != "" {
+				return usage("--%s needs --attach-device", flag)
+			}
 			if len(args) == 0 {
 				args = []string{"bash", "--rcfile", session.Scripts + "/bashrc.sh"}
 			}
-			return toolchain.with(ctx, args[:1], func(s store.Store, image images.Image) error {
+			return toolchain.withAny(ctx, args[:1], func(s store.Store, image images.Image) error {
 				if slices.Contains([]string{"gdb", "lldb", "lldb-16"}, args[0]) {
 					if err := s.Native(image); err != nil {
 						return err
@@ -66,5 +92,7 @@ func shellCommand() *cobra.Command {
 	}
 	cmd.Flags().SetInterspersed(false)
 	toolchain.bind(cmd)
+	cmd.Flags().BoolVar(&attach, "attach-device", false, "debug on an Android device, through your adb server")
+	device.bind(cmd)
 	return cmd
 }

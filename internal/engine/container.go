@@ -7,12 +7,14 @@ import (
 	"io"
 	"os"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/docker/docker/api/types"
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/filters"
 	"github.com/docker/docker/api/types/mount"
+	"github.com/docker/docker/api/types/volume"
 	"github.com/docker/docker/pkg/stdcopy"
 )
 
@@ -29,6 +31,8 @@ var debuggerProfile string
 type Mount struct {
 	Source, Target string
 	ReadOnly       bool
+	// Volume says that Source names a volume of the engine's, which is made if it is missing.
+	Volume bool
 }
 
 // ContainerSpec describes a container that runs as the calling user, with no network and no capabilities.
@@ -40,6 +44,8 @@ type ContainerSpec struct {
 	Env     []string
 	Mounts  []Mount
 	Scratch string
+	// Files, if set, is a tar that is unpacked in it before it starts.
+	Files io.ReadCloser
 }
 
 // Container is a running container, which the engine removes when it ends.
@@ -49,6 +55,8 @@ type Container struct {
 	holder  types.HijackedResponse
 	removed <-chan container.WaitResponse
 	lost    <-chan error
+	// gone says that its removal has been waited for.
+	gone atomic.Bool
 }
 
 // Start creates and starts a container.
@@ -64,7 +72,13 @@ func (e *Engine) Start(ctx context.Context, spec ContainerSpec) (*Container, err
 		return nil, fmt.Errorf("cannot create the container: %w", err)
 	}
 	c := &Container{engine: e, id: created.ID}
-	if c.holder, err = e.client.ContainerAttach(ctx, c.id, container.AttachOptions{Stream: true, Stdin: true, Stdout: true, Stderr: true}); err == nil {
+	if spec.Files != nil {
+		err = c.Copy(ctx, spec.Files)
+	}
+	if err == nil {
+		c.holder, err = e.client.ContainerAttach(ctx, c.id, container.AttachOptions{Stream: true, Stdin: true, Stdout: true, Stderr: true})
+	}
+	if err == nil {
 		c.removed, c.lost = e.client.ContainerWait(ctx, c.id, container.WaitConditionRemoved)
 		err = e.client.ContainerStart(ctx, c.id, container.StartOptions{})
 	}
@@ -107,9 +121,22 @@ func (e *Engine) configure(spec ContainerSpec) (*container.Config, *container.Ho
 		}
 	}
 	for _, m := range spec.Mounts {
-		host.Mounts = append(host.Mounts, mount.Mount{Type: mount.TypeBind, Source: m.Source, Target: m.Target, ReadOnly: m.ReadOnly})
+		mounted := mount.Mount{Type: mount.TypeBind, Source: m.Source, Target: m.Target, ReadOnly: m.ReadOnly}
+		if m.Volume {
+			mounted.Type, mounted.VolumeOptions = mount.TypeVolume, &mount.VolumeOptions{Labels: config.Labels}
+		}
+		host.Mounts = append(host.Mounts, mounted)
 	}
 	return config, host, nil
+}
+
+// Copy unpacks a tar at the container's root.
+func (c *Container) Copy(ctx context.Context, files io.ReadCloser) error {
+	defer files.Close()
+	if err := c.engine.client.CopyToContainer(ctx, c.id, "/", files, container.CopyToContainerOptions{}); err != nil {
+		return fmt.Errorf("cannot copy files into the container: %w", err)
+	}
+	return nil
 }
 
 // Tell sends a line to the holder.
@@ -124,6 +151,7 @@ func (c *Container) Wait(stdout, stderr io.Writer) (int, error) {
 	if _, err := stdcopy.StdCopy(stdout, stderr, c.holder.Reader); err != nil {
 		return 0, err
 	}
+	defer c.gone.Store(true)
 	select {
 	case result := <-c.removed:
 		return int(result.StatusCode), nil
@@ -134,7 +162,9 @@ func (c *Container) Wait(stdout, stderr io.Writer) (int, error) {
 
 // Close ends the container with all its processes, and waits until it is gone.
 func (c *Container) Close() error {
-	c.holder.Close()
+	if c.holder.Close(); c.gone.Swap(true) {
+		return nil
+	}
 	select {
 	case <-c.removed:
 		return nil
@@ -149,6 +179,17 @@ func (c *Container) Close() error {
 func (e *Engine) PruneContainers(ctx context.Context) (int, error) {
 	report, err := e.client.ContainersPrune(ctx, filters.NewArgs(filters.Arg("label", sessionLabel), filters.Arg("until", "1m")))
 	return len(report.ContainersDeleted), err
+}
+
+// PruneVolumes removes the caches that sessions keep in a remote engine, unless they are in use, and returns their names.
+func (e *Engine) PruneVolumes(ctx context.Context) (names []string, err error) {
+	list, err := e.client.VolumeList(ctx, volume.ListOptions{Filters: filters.NewArgs(filters.Arg("label", sessionLabel), filters.Arg("dangling", "true"))})
+	for _, found := range list.Volumes {
+		if e.client.VolumeRemove(ctx, found.Name, false) == nil {
+			names = append(names, found.Name)
+		}
+	}
+	return names, err
 }
 
 // Sessions counts the sessions that are running.

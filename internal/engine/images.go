@@ -47,7 +47,7 @@ func (e *Engine) Images(ctx context.Context) ([]images.Image, error) {
 	list := []images.Image{}
 	for _, summary := range summaries {
 		manifest, err := images.ParseManifest(summary.Labels[images.ManifestLabel])
-		i := slices.IndexFunc(summary.RepoTags, func(tag string) bool { return images.Own(tag, manifest.Key) })
+		i := slices.IndexFunc(summary.RepoTags, func(tag string) bool { return images.Own(tag, manifest) })
 		if err == nil && i >= 0 {
 			list = append(list, images.Image{Tag: summary.RepoTags[i], ID: summary.ID, Key: manifest.Key, Size: summary.Size, Manifest: manifest})
 		}

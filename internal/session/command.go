@@ -11,7 +11,7 @@ import (
 
 // Command runs one command in a session of its own, with the caller's streams.
 func (h Host) Command(ctx context.Context, image images.Image, args []string) error {
-	if onTerminal() {
+	if OnTerminal() {
 		s, err := h.Open(ctx, image)
 		if err != nil {
 			return err
@@ -30,7 +30,7 @@ func (h Host) Command(ctx context.Context, image images.Image, args []string) er
 	if err != nil {
 		return err
 	}
-	go s.relay(ctx, signals, nil)
+	go (&Foreground{session: s}).relay(ctx, signals)
 	go s.feed(ctx)
 	return status(s.container.Wait(os.Stdout, os.Stderr))
 }

@@ -17,11 +17,13 @@ import (
 type Foreground struct {
 	session *Session
 	process *engine.Process
+	// OnSignal, if set, gets the signals in place of the command.
+	OnSignal func(os.Signal)
 }
 
 // Start starts a command, which gets the caller's streams with Wait. interactive says that it reads stdin.
 func (s *Session) Start(ctx context.Context, args []string, interactive bool) (*Foreground, error) {
-	terminal := interactive && onTerminal()
+	terminal := interactive && OnTerminal()
 	command := engine.Command{Args: append([]string{"sh", Scripts + "/launch.sh"}, args...), Input: interactive, Terminal: terminal}
 	if terminal {
 		command.Env = []string{"TERM=" + cmp.Or(os.Getenv("TERM"), "xterm")}
@@ -30,19 +32,21 @@ func (s *Session) Start(ctx context.Context, args []string, interactive bool) (*
 		}
 	}
 	process, err := s.container.Exec(ctx, command)
-	return &Foreground{s, process}, err
+	return &Foreground{session: s, process: process}, err
 }
 
-// onTerminal is false if any stream is redirected, since a terminal has only one output.
-func onTerminal() bool {
+// OnTerminal is false if any stream is redirected, since a terminal has only one output.
+func OnTerminal() bool {
 	return term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stdout.Fd())) && term.IsTerminal(int(os.Stderr.Fd()))
 }
+
+var relayed = []os.Signal{syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGWINCH}
 
 // takeSignals collects the signals that would cancel ctx, and returns a context that only release ends.
 // It fails if one has come already.
 func takeSignals(ctx context.Context) (_ context.Context, _ <-chan os.Signal, release func(), _ error) {
 	signals := make(chan os.Signal, 8)
-	signal.Notify(signals, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGWINCH)
+	signal.Notify(signals, relayed...)
 	if err := ctx.Err(); err != nil {
 		signal.Stop(signals)
 		return nil, nil, nil, err
@@ -68,21 +72,26 @@ func (f *Foreground) Wait(ctx context.Context) error {
 		}
 		defer func() { _ = term.Restore(int(os.Stdin.Fd()), state) }()
 	}
-	go f.session.relay(ctx, signals, f.process)
+	go f.relay(ctx, signals)
 	return status(f.process.Wait(ctx, os.Stdin, os.Stdout, os.Stderr))
 }
 
 // relay passes on signals, and the terminal's size to a process that has one. Its errors only mean that the command has ended.
-func (s *Session) relay(ctx context.Context, signals <-chan os.Signal, process *engine.Process) {
+func (f *Foreground) relay(ctx context.Context, signals <-chan os.Signal) {
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case sig := <-signals:
-			if sig != syscall.SIGWINCH {
-				_ = s.container.Tell(fmt.Sprintf("signal %d", sig))
-			} else if width, height, err := term.GetSize(int(os.Stdout.Fd())); err == nil && process != nil && process.Terminal {
-				_ = process.Resize(ctx, width, height)
+			switch {
+			case sig == syscall.SIGWINCH:
+				if width, height, err := term.GetSize(int(os.Stdout.Fd())); err == nil && f.process != nil && f.process.Terminal {
+					_ = f.process.Resize(ctx, width, height)
+				}
+			case f.OnSignal != nil:
+				f.OnSignal(sig)
+			default:
+				_ = f.session.container.Tell(fmt.Sprintf("signal %d", sig))
 			}
 		}
 	}

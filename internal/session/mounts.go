@@ -30,6 +30,16 @@ func RealPath(path string) (string, error) {
 	return filepath.Join(dir, resolved), err
 }
 
+// FilesAmong returns the real paths of those words of a command that name files which a session can mount.
+func FilesAmong(words []string) (paths []string) {
+	for _, word := range words {
+		if path, err := RealPath(word); err == nil && !hidesImage(path) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
 func within(path, dir string) bool {
 	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
 }

@@ -13,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"github.com/tcb-dev/tcb/images"
 	"github.com/tcb-dev/tcb/internal/cache"
@@ -37,6 +38,9 @@ type ExitStatus int
 
 func (s ExitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
+// SignalStatus is the exit code of a command that a signal ended.
+func SignalStatus(signal os.Signal) ExitStatus { return ExitStatus(128 + signal.(syscall.Signal)) }
+
 // Host is where sessions are opened.
 type Host struct {
 	Engine *engine.Engine
@@ -49,6 +53,7 @@ type Session struct {
 	// Dir is the current folder, with no symbolic link in it.
 	Dir       string
 	cacheDir  string
+	mounts    []engine.Mount
 	container *engine.Container
 }
 
@@ -74,20 +79,29 @@ func (h Host) open(ctx context.Context, image images.Image, reads, command []str
 	if err != nil {
 		return nil, err
 	}
-	name := fmt.Sprintf("%.12s", strings.TrimPrefix(image.ID, "sha256:"))
+	name := cacheName(image)
 	if _, err := h.Cache.Make(cache.Sessions, name, "home"); err != nil {
 		return nil, err
 	}
-	s := &Session{Image: image, Dir: dir, cacheDir: h.Cache.Path(cache.Sessions, name)}
-	s.container, err = h.Engine.Start(ctx, engine.ContainerSpec{
-		Image:   image.ID,
-		Holder:  append([]string{"bash", Scripts + "/holder.sh"}, command...),
-		Dir:     dir,
-		Env:     []string{"HOME=" + Cache + "/home", "XDG_CONFIG_HOME=" + Scripts, "TCB_SCRIPTS=" + version, "TCB_TOOLCHAIN=" + image.Manifest.ShortName()},
-		Scratch: Scratch,
-		Mounts:  append(mounts, engine.Mount{Source: scriptDir, Target: Scripts, ReadOnly: true}, engine.Mount{Source: s.cacheDir, Target: Cache}),
-	})
+	s := &Session{Image: image, Dir: dir, cacheDir: h.Cache.Path(cache.Sessions, name), mounts: mounts}
+	spec := s.containerSpec(version, command)
+	spec.Mounts = append(mounts, engine.Mount{Source: scriptDir, Target: Scripts, ReadOnly: true}, engine.Mount{Source: s.cacheDir, Target: Cache})
+	s.container, err = h.Engine.Start(ctx, spec)
 	return s, err
+}
+
+func cacheName(image images.Image) string {
+	return fmt.Sprintf("%.12s", strings.TrimPrefix(image.ID, "sha256:"))
+}
+
+func (s *Session) containerSpec(version string, command []string) engine.ContainerSpec {
+	return engine.ContainerSpec{
+		Image:   s.Image.ID,
+		Holder:  append([]string{"bash", Scripts + "/holder.sh"}, command...),
+		Dir:     s.Dir,
+		Env:     []string{"HOME=" + Cache + "/home", "XDG_CONFIG_HOME=" + Scripts, "TCB_SCRIPTS=" + version, "TCB_TOOLCHAIN=" + s.Image.Manifest.ShortName()},
+		Scratch: Scratch,
+	}
 }
 
 // Close ends the session and all that still runs in it.

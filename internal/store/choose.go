@@ -15,14 +15,14 @@ import (
 )
 
 var (
-	shortForm = regexp.MustCompile(`^llvm-(\d+)(?:-(debug|packaged|prefix))?$`)
+	shortForm = regexp.MustCompile(`^(llvm|lldb)-(\d+)(?:-(debug|packaged|prefix))?$`)
 	keyPrefix = regexp.MustCompile(`^[0-9a-f]{4,64}$`)
 )
 
 // Find returns the images that a tag, key prefix or short form fits, newest first. It is an error if none does.
 func (s Store) Find(ctx context.Context, name string) ([]images.Image, error) {
 	folded := strings.ToLower(name)
-	if !shortForm.MatchString(folded) && !keyPrefix.MatchString(folded) {
+	if !shortForm.MatchString(folded) && !strings.HasPrefix(folded, images.Server+"-") && !keyPrefix.MatchString(folded) {
 		image, err := s.Engine.Image(ctx, name)
 		if errors.Is(err, engine.ErrNoImage) {
 			err = fmt.Errorf("%s: %w; see: tcb ls", name, err)
@@ -42,23 +42,26 @@ func (s Store) Find(ctx context.Context, name string) ([]images.Image, error) {
 	return list, nil
 }
 
-// Choose returns the toolchain for a session. name may be empty. Of several images with one short form it prefers one with the tools.
+// Choose returns the toolchain for a session. name may be empty, which means an LLVM. Of several images with one short form it prefers one with the tools.
 func (s Store) Choose(ctx context.Context, name string, tools []string) (images.Image, error) {
 	var list []images.Image
 	var err error
 	if name == "" {
 		list, err = s.Engine.Images(ctx)
+		list = only(images.LLVM, list)
 	} else {
 		list, err = s.Find(ctx, name)
 	}
 	form := shortForm.FindStringSubmatch(strings.ToLower(name))
 	switch {
 	case errors.Is(err, engine.ErrNoImage) && form != nil:
-		return s.provide(ctx, name, form[1], form[2])
+		return s.provide(ctx, name, toolchains.Product(form[1]), form[2], form[3])
 	case err != nil:
 		return images.Image{}, err
 	case len(list) == 0:
 		return images.Image{}, errors.New("there is no toolchain yet; build one with: tcb build llvm --version 10 --debug\nor, in a minute but with no symbols in opt: tcb build llvm --version 14 --packaged")
+	case list[0].Manifest.Product == images.Server:
+		return images.Image{}, fmt.Errorf("%s holds only programs for a device; tcb shell --attach-device finds it by itself, or with --ndk", name)
 	case len(list) == 1:
 		return list[0], nil
 	case form == nil && (name != "" || slices.ContainsFunc(list, func(i images.Image) bool { return i.Manifest.ShortName() != list[0].Manifest.ShortName() })):
@@ -76,6 +79,20 @@ func (s Store) Choose(ctx context.Context, name string, tools []string) (images.
 	return list[0], nil
 }
 
+// AnyDebugger returns an image that has an lldb, and builds one if there is none.
+func (s Store) AnyDebugger(ctx context.Context) (images.Image, error) {
+	list, err := s.Engine.Images(ctx)
+	if list = append(only(images.LLDB, list), only(images.LLVM, list)...); err != nil || len(list) > 0 {
+		return append(list, images.Image{})[0], err
+	}
+	return s.Choose(ctx, fmt.Sprintf("lldb-%d-packaged", toolchains.DefaultLLDB), nil)
+}
+
+// only returns the images of a product.
+func only(product string, list []images.Image) []images.Image {
+	return slices.DeleteFunc(slices.Clone(list), func(image images.Image) bool { return image.Manifest.Product != product })
+}
+
 // prefer keeps the images that are good, if any is.
 func prefer(list []images.Image, good func(images.Image) bool) []images.Image {
 	if !slices.ContainsFunc(list, good) {
@@ -85,15 +102,18 @@ func prefer(list []images.Image, good func(images.Image) bool) []images.Image {
 }
 
 // provide builds a missing packaged toolchain, and for another kind says how to.
-func (s Store) provide(ctx context.Context, name, version, kind string) (images.Image, error) {
-	if kind == string(toolchains.Prefix) {
+func (s Store) provide(ctx context.Context, name string, product toolchains.Product, version, kind string) (images.Image, error) {
+	switch {
+	case product == toolchains.LLDB && kind != "" && kind != string(toolchains.Packaged):
+		return images.Image{}, fmt.Errorf("there is no %s; an LLDB is lldb-%s or lldb-%[2]s-packaged", name, version)
+	case kind == string(toolchains.Prefix):
 		return images.Image{}, fmt.Errorf("there is no %s; pack an installed LLVM with: tcb build llvm --prefix DIR", name)
 	}
 	info, err := s.Engine.Info()
 	if err != nil {
 		return images.Image{}, err
 	}
-	request, flag := toolchains.Request{Kind: toolchains.Kind(kind), Version: version, Arch: info.Arch}, " --"+kind
+	request, flag := toolchains.Request{Product: product, Kind: toolchains.Kind(kind), Version: version, Arch: info.Arch}, " --"+kind
 	if kind == "" {
 		request.Kind, flag = toolchains.Optimised, ""
 	}
@@ -102,8 +122,8 @@ func (s Store) provide(ctx context.Context, name, version, kind string) (images.
 		return images.Image{}, err
 	}
 	if spec.Kind.FromSource() {
-		return images.Image{}, fmt.Errorf("there is no %s yet; it takes about %v of CPU time and %s of disk to build with: tcb build llvm --version %s%s",
-			name, spec.Needs().CPU.Round(time.Minute), Size(spec.Needs().Disk), version, flag)
+		return images.Image{}, fmt.Errorf("there is no %s yet; it takes about %v of CPU time and %s of disk to build with: tcb build %s --version %s%s",
+			name, spec.Needs().CPU.Round(time.Minute), Size(spec.Needs().Disk), product, version, flag)
 	}
 	s.Display.Note("building %s first", name)
 	built, err := s.Build(ctx, spec, BuildOptions{})

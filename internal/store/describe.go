@@ -12,9 +12,9 @@ import (
 // describe makes the manifest of a built image, unless its facts contradict the spec.
 func describe(spec toolchains.Spec, key string, facts images.Facts) (images.Manifest, error) {
 	if wrong := contradictions(spec, facts); len(wrong) > 0 {
-		return images.Manifest{}, fmt.Errorf("the built LLVM is not what was asked for, so no image was stored: %s", strings.Join(wrong, "; "))
+		return images.Manifest{}, fmt.Errorf("what was built is not what was asked for, so no image was stored: %s", strings.Join(wrong, "; "))
 	}
-	manifest := images.Manifest{Format: images.Format, Key: key, Kind: string(spec.Kind), Arch: spec.Arch, Facts: facts, CMake: spec.CMake}
+	manifest := images.Manifest{Format: images.Format, Key: key, Product: string(spec.Product), Kind: string(spec.Kind), Arch: spec.Arch, Facts: facts, CMake: spec.CMake}
 	for _, file := range spec.Files() {
 		manifest.Sources = append(manifest.Sources, images.Source{Name: file.Name, SHA256: file.SHA256})
 	}
@@ -31,23 +31,29 @@ func contradictions(spec toolchains.Spec, facts images.Facts) []string {
 	if spec.Major != 0 {
 		expect("the major version", facts.Major(), spec.Major)
 	}
-	if !spec.Kind.FromSource() {
-		return wrong
+	targets := spec.CMake["LLVM_TARGETS_TO_BUILD"]
+	switch {
+	case spec.Product == toolchains.LLDB:
+		targets = toolchains.LLDBTargets
+		for _, feature := range spec.LLDBFeatures() {
+			expect(feature, facts.Features[feature], true)
+		}
+	case spec.Kind.FromSource():
+		if spec.Kind == toolchains.Debug {
+			expect("debug_info", facts.DebugInfo, true)
+		}
+		expect("assertions", facts.Assertions, cmakeTrue(spec.CMake["LLVM_ENABLE_ASSERTIONS"]))
+		if checks, forced := strings.CutPrefix(strings.ToUpper(spec.CMake["LLVM_ABI_BREAKING_CHECKS"]), "FORCE_"); forced {
+			expect("abi_breaking_checks", facts.ABIBreakingChecks, checks == "ON")
+		}
+		expect("rtti", facts.RTTI, cmakeTrue(spec.CMake["LLVM_ENABLE_RTTI"]))
 	}
-	if spec.Kind == toolchains.Debug {
-		expect("debug_info", facts.DebugInfo, true)
-	}
-	expect("assertions", facts.Assertions, cmakeTrue(spec.CMake["LLVM_ENABLE_ASSERTIONS"]))
-	if checks, forced := strings.CutPrefix(strings.ToUpper(spec.CMake["LLVM_ABI_BREAKING_CHECKS"]), "FORCE_"); forced {
-		expect("abi_breaking_checks", facts.ABIBreakingChecks, checks == "ON")
-	}
-	expect("rtti", facts.RTTI, cmakeTrue(spec.CMake["LLVM_ENABLE_RTTI"]))
 	for _, tool := range spec.Tools {
 		if !facts.Has(tool) {
 			wrong = append(wrong, tool+" is missing")
 		}
 	}
-	for target := range strings.SplitSeq(spec.CMake["LLVM_TARGETS_TO_BUILD"], ";") {
+	for target := range strings.SplitSeq(targets, ";") {
 		if !slices.Contains([]string{"", "all", "host", "Native"}, target) && !slices.Contains(facts.Targets, target) {
 			wrong = append(wrong, "the target "+target+" is missing")
 		}

@@ -18,6 +18,7 @@ import (
 	"github.com/tcb-dev/tcb/internal/cache"
 	"github.com/tcb-dev/tcb/internal/download"
 	"github.com/tcb-dev/tcb/internal/engine"
+	"github.com/tcb-dev/tcb/internal/ndk"
 	"github.com/tcb-dev/tcb/llb"
 	"github.com/tcb-dev/tcb/toolchains"
 )
@@ -65,7 +66,7 @@ func (s Store) fetch(ctx context.Context, files []toolchains.File, local Supplie
 				return fmt.Errorf("%w\nCheck the network, or name a Debian mirror with TCB_DEBIAN_MIRROR", err)
 			}
 			if err != nil {
-				return fmt.Errorf("%w\nCheck the address and the checksum, or download the file and give it with --source", err)
+				return fmt.Errorf("%w\nCheck the address and the checksum, or download the file and give it with --source or --ndk", err)
 			}
 			return nil
 		})
@@ -89,8 +90,11 @@ func (s Store) folder(name string, input llb.Input) (engine.Folder, error) {
 		return folder, nil
 	}
 	dir, err := s.Cache.Unpack(name, func(dir string) error {
-		if input.Busybox != nil {
+		switch {
+		case input.Busybox != nil:
 			return extractBusybox(s.downloads().Path(input.Busybox.SHA256), dir)
+		case input.NDK != nil:
+			return ndk.Extract(s.downloads().Path(input.NDK.SHA256), dir)
 		}
 		return os.CopyFS(dir, input.Scripts)
 	})

@@ -32,6 +32,13 @@ func (s Store) Prune(ctx context.Context, all bool, report func(string)) error {
 	if containers > 0 {
 		report(fmt.Sprintf("%d stopped sessions", containers))
 	}
+	volumes, err := s.Engine.PruneVolumes(ctx)
+	if err != nil {
+		return err
+	}
+	for _, name := range volumes {
+		report("the volume " + name)
+	}
 	if all {
 		list, err := s.Engine.Images(ctx)
 		if err == nil {

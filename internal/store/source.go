@@ -16,7 +16,7 @@ import (
 
 var sha256Pattern = regexp.MustCompile(`^[0-9a-f]{64}$`)
 
-// Source pins the value of --source. sha may be empty for a file on disk.
+// Source pins the value of --source where that is a tarball or a URL. sha may be empty for a file on disk.
 func Source(source, sha string) (*toolchains.File, Supplier, error) {
 	sha = strings.TrimPrefix(strings.ToLower(strings.TrimSpace(sha)), "sha256:")
 	if sha != "" && !sha256Pattern.MatchString(sha) {
@@ -25,7 +25,7 @@ func Source(source, sha string) (*toolchains.File, Supplier, error) {
 	if scheme, _, ok := strings.Cut(source, "://"); ok {
 		switch {
 		case !strings.EqualFold(scheme, "http") && !strings.EqualFold(scheme, "https"):
-			return nil, nil, fmt.Errorf("--source takes a tarball or an http(s) URL, not a %s URL", scheme)
+			return nil, nil, fmt.Errorf("--source takes a folder, a tarball or an http(s) URL, not a %s URL", scheme)
 		case sha == "":
 			return nil, nil, errors.New("a URL can serve anything, so --source URL needs --sha256 with the tarball's checksum")
 		}
@@ -37,7 +37,7 @@ func Source(source, sha string) (*toolchains.File, Supplier, error) {
 	case err != nil:
 		return nil, nil, fmt.Errorf("cannot read --source: %w", err)
 	case !info.Mode().IsRegular():
-		return nil, nil, fmt.Errorf("--source takes a tarball, and %s is not a file; pack a checkout with: git archive --prefix=llvm-project/ -o llvm.tar.gz HEAD", source)
+		return nil, nil, fmt.Errorf("--source takes a folder or a tarball, and %s is neither", source)
 	case info.Size() > download.MaxSize:
 		return nil, nil, fmt.Errorf("%s is larger than the limit of %d GiB for a source", source, download.MaxSize>>30)
 	}

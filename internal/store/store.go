@@ -34,6 +34,8 @@ type BuildOptions struct {
 	NoCache bool
 	// Archive supplies the spec's archive, where that is on the user's disk.
 	Archive Supplier
+	// AcceptLicence allows the download of an NDK.
+	AcceptLicence bool
 }
 
 // Built is an image, and what compiling it cost if that was needed.
@@ -54,7 +56,7 @@ type Cost struct {
 
 // Tag is the name of a spec's image.
 func Tag(spec toolchains.Spec) string {
-	return images.Tag(spec.Major, string(spec.Kind), llb.Key(spec))
+	return images.Tag(string(spec.Product), spec.Major, string(spec.Kind), llb.Key(spec))
 }
 
 // Build returns the spec's image, and builds it unless the engine has it.
@@ -68,12 +70,19 @@ func (s Store) Build(ctx context.Context, spec toolchains.Spec, opts BuildOption
 		return Built{}, err
 	}
 
+	if err := s.checkLicence(spec, opts.AcceptLicence); err != nil {
+		return Built{}, err
+	}
 	jobs, err := s.survey(ctx, spec, opts.Jobs)
 	if err != nil {
 		return Built{}, err
 	}
 	if err := s.fetch(ctx, spec.Files(), opts.Archive); err != nil {
 		return Built{}, err
+	}
+	if spec.Archive != nil && spec.Archive.Checkout != "" {
+		// Each edit would leave another copy.
+		defer os.Remove(s.downloads().Path(spec.Archive.SHA256))
 	}
 	job, watcher, err := s.job(spec, llb.Image(spec, llb.Options{NoCache: opts.NoCache}))
 	if err != nil {

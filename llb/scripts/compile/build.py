@@ -1,4 +1,4 @@
-"""Configure, compile and stage LLVM. The build folder outlives this step, so each part resumes.
+"""Configure, compile and stage LLVM or LLDB. The build folder outlives this step, so each part resumes.
 
     build.py TOOL... -- CMAKE-OPTION...
 
@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import NoReturn, TextIO
 
 import cost
+import edits
 import ninjafile
 import plan
 import stage
@@ -39,16 +40,19 @@ def fail(what: str, output: list[str], error: str) -> NoReturn:
 
 
 def configure(options: list[str], log: TextIO) -> None:
-    if Path("configured").exists():
+    stamp = Path("configured")
+    edits.date_sources(stamp)
+    if stamp.exists() and stamp.read_text() == json.dumps(options):
         return
     say("configuring")
+    stamp.unlink(missing_ok=True)
     Path("CMakeCache.txt").unlink(missing_ok=True)
     command = ["cmake", "-G", "Ninja", "-S", SOURCE, "-B", ".", "-Wno-dev", "-DCMAKE_INSTALL_PREFIX=/opt/llvm", *options]
     result = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace")
     log.write(result.stdout)
     if result.returncode:
         fail("command: cmake", result.stdout.splitlines(), "CMake Error")
-    Path("configured").touch()
+    stamp.write_text(json.dumps(options))
 
 
 def weight(edge: ninjafile.Edge) -> int:
@@ -124,8 +128,8 @@ def main(arguments: list[str]) -> None:
         plan.main(tools)
         _, edges = ninjafile.parse(Path("fast.ninja").read_text())
         compile_all(edges, jobs, log)
-    say("collecting the programs, headers and sources")
-    stage.main(tools)
+    say("collecting the files for the image")
+    (stage.lldb if "lldb" in tools else stage.llvm)(tools)
     print("cost:", json.dumps({"jobs": int(jobs), **meter.read(), **cost.predict(edges)}))
 
 

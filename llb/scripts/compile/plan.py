@@ -7,12 +7,12 @@ import json
 import re
 import shlex
 from collections import Counter, defaultdict
-from dataclasses import dataclass
 from pathlib import Path
 
 import ninjafile
 import unity
 from ninjafile import Edge, escape, unescape
+from tiers import TIERS
 
 HERE = Path(__file__).parent
 RULES = f"""
@@ -23,37 +23,19 @@ rule tcb_compile
   description = $OUTPUT
 """
 
-
-@dataclass(frozen=True)
-class Tier:
-    """A precompiled header. Its list of includes is pch/NAME.txt."""
-
-    name: str
-    parent: str | None
-    # The folders of the build tree whose libraries use it.
-    folders: str
-    # The library whose flags it takes, and whose generated headers it waits for.
-    model: str
-
-
-TIERS = [
-    Tier("support", None, r"lib/", "LLVMSupport"),
-    Tier("object", "support", r"lib/(BinaryFormat|DebugInfo|DW\w+|InterfaceStub|MCA?|Obj\w+|Remarks|TextAPI|XRay)/", "LLVMMC"),
-    Tier(
-        "ir",
-        "object",
-        r"(lib/(IR\w*|Analysis|Transforms|Passes|Bitcode|AsmParser|Linker|LTO|FuzzMutate|Frontend|ExecutionEngine|ProfileData|SandboxIR)"
-        r"|tools/opt)/",
-        "LLVMCore",
-    ),
-    Tier("codegen", "ir", r"lib/(CodeGen|Target)/", "LLVMCodeGen"),
-]
-
 # TableGen runs for minutes unoptimised. These files take most of that time.
 HOT_GENERATOR_FILES = re.compile(r"/(Record|TGParser|TGLexer|CodeGenDAGPatterns|DAGISelMatcherOpt|InfoByHwMode)\.cpp$")
 # So do these, of which it gets an optimised copy.
 HOT_SUPPORT_FILES = re.compile(r"/lib/Support/(DJB|FoldingSet|NativeFormatting|StringMap|raw_ostream)\.cpp$")
 OPTIMISED = ["-g0", "-O1"]
+# A header that was made for optimised code serves for this too, though the compiler would refuse it.
+UNOPTIMISED = ["-g0", "-O0", "-Xclang", "-fno-validate-pch"]
+# Most of LLDB is a compiler for the user's expressions, or serves other systems than Linux. Only the rest is worth optimising.
+HOT_LLDB_FILES = re.compile(
+    r"lib/(Support|Demangle|BinaryFormat|Object|DebugInfo/DWARF|TargetParser)/"
+    r"|tools/lldb/source/(?!API/|Commands/|Plugins/)"
+    r"|tools/lldb/source/Plugins/(SymbolFile/DWARF|ObjectFile/ELF|Language/CPlusPlus|Process/gdb-remote|TypeSystem|UnwindAssembly)/"
+)
 # Flags that differ between LLVM's libraries only to keep symbols private, or to quiet warnings.
 DROPPED_FLAGS = re.compile(r"-fvisibility=hidden|-W.*|-pedantic|-fdiagnostics-color|-fcolor-diagnostics")
 
@@ -74,12 +56,16 @@ def flags(edge: Edge) -> tuple[str, ...]:
 
 def alike(edge: Edge) -> list[str]:
     """What must agree for files to share a header. CMake's order of flags varies between libraries."""
-    return sorted(flags(edge))
+    return sorted(set(flags(edge)) - {"-fno-common", "-fno-strict-aliasing"})
 
 
 def target(edge: Edge) -> str:
     """The CMake target of a compile or link statement."""
     return edge.rule.partition("__")[2].rpartition("_")[0]
+
+
+def is_llvm_archive(path: str) -> bool:
+    return re.fullmatch(r"lib/libLLVM\w+\.a", path) is not None
 
 
 class Planner:
@@ -93,12 +79,13 @@ class Planner:
         self.generators = [e for e in self.links if target(e).endswith("tblgen")]
         # What is linked into a program piecemeal cannot lean on the objects of the upper tiers.
         programs = [e for e in self.links if "EXECUTABLE" in e.rule]
-        self.piecemeal = {target(self.maker[p]) for e in programs for p in e.implicit if p.endswith(".a") and p in self.maker}
+        self.piecemeal = {target(self.maker[p]) for e in programs for p in e.implicit if is_llvm_archive(p) and p in self.maker}
         self.common_flags = alike(next((e for e in self.compiles if target(e) == TIERS[0].model), self.compiles[0]))
         self.headers: dict[str, Edge] = {}
         self.sizes: dict[Edge, int] = {}
         self.numbers: Counter[str] = Counter()
         self.optimised = any(re.fullmatch(r"-O[^0]*", f) for f in self.common_flags)
+        self.lldb = "lldb" in goals
         # Objects whose inline functions are optimised. The linker keeps the first copy that it meets.
         self.hot_objects: list[str] = []
 
@@ -138,7 +125,10 @@ class Planner:
         # Support is built on Demangle, and so is everything that links the first tier.
         if not fitting or alike(edge) != self.common_flags or target(edge) == "LLVMDemangle":
             return []
-        return self.chain((fitting[0] if target(edge) in self.piecemeal else fitting[-1]).name)
+        return self.chain((fitting[0] if target(edge) in self.piecemeal and not self.optimised else fitting[-1]).name)
+
+    def cold(self, edge: Edge) -> bool:
+        return self.lldb and not HOT_LLDB_FILES.match(edge.outputs[0])
 
     def add_group(self, group: list[Edge], extra: list[str], headers: list[str]) -> dict[str, str]:
         """Add units for files that have the same flags. Return the unit's object for each file's."""
@@ -157,7 +147,7 @@ class Planner:
         return objects
 
     def add_units(self) -> None:
-        generator_only = {target(e) for e in self.compiles if re.match(r"(lib|utils)/TableGen/", e.outputs[0])}
+        generator_only = {target(e) for e in self.compiles if re.match(r"(tools/\w+/)?(lib|utils)/TableGen/", e.outputs[0])}
         groups: dict[tuple[object, ...], list[Edge]] = defaultdict(list)
         for edge in self.compiles:
             source = unescape(edge.inputs[0])
@@ -165,6 +155,8 @@ class Planner:
                 hot = target(edge) in generator_only and bool(HOT_GENERATOR_FILES.search(source))
                 shape = (edge.variables.get(v) for v in ("DEFINES", "INCLUDES", "FLAGS"))
                 groups[hot, edge.rule, *shape, *edge.implicit, *edge.order_only].append(edge)
+            elif self.cold(edge):
+                edge.variables["FLAGS"] += " -O0"
 
         replacement: dict[str, str] = {}
         for key, group in groups.items():
@@ -172,9 +164,10 @@ class Planner:
                 objects = self.add_group(group, OPTIMISED, [])
                 self.hot_objects += objects.values()
             elif target(group[0]) in generator_only:
-                objects = self.add_group(group, ["-g0", "-O0"], [] if self.optimised else self.chain("support"))
+                headers = self.chain("support") if alike(group[0]) == self.common_flags else []
+                objects = self.add_group(group, UNOPTIMISED if self.optimised else ["-g0", "-O0"], headers)
             else:
-                objects = self.add_group(group, [], self.headers_for(group[0]))
+                objects = self.add_group(group, UNOPTIMISED if self.cold(group[0]) else [], self.headers_for(group[0]))
             replacement |= objects
         if not self.optimised and (support := [e for e in self.compiles if HOT_SUPPORT_FILES.search(e.inputs[0])]):
             copies = list(dict.fromkeys(self.add_group(support, OPTIMISED, []).values()))
@@ -194,9 +187,11 @@ class Planner:
         for edge in self.links:
             # CMake pads the search path for its install step, and an empty entry means the current folder.
             edge.variables["LINK_LIBRARIES"] = re.sub(r':+"', '"', edge.variables.get("LINK_LIBRARIES", ""))
-            archives = [path for path in edge.implicit if re.fullmatch(r"lib/libLLVM\w+\.a", path)]
+            archives = [path for path in edge.implicit if is_llvm_archive(path)]
             if edge is library:
-                edge.inputs += [f"tcb/{name}.weak.o" for name in self.headers]
+                edge.inputs += [f"tcb/{t.name}.weak.o" for t in TIERS if t.name in self.headers and t.model.startswith("LLVM")]
+            elif target(edge) == "clang":
+                self.link_clang(edge)
             elif "support" in self.headers and archives and not (library and edge is opt):
                 # A weak reference would not draw what it needs from an archive.
                 edge.inputs.append("tcb/support.o" if "lib/libLLVMSupport.a" in archives else "tcb/support.weak.o")
@@ -212,6 +207,12 @@ class Planner:
             opt.variables["LINK_LIBRARIES"] = " ".join([*own, library.variables["LINK_LIBRARIES"]])
             soname = library.variables["SONAME"]
             opt.variables["LINK_FLAGS"] = f"{opt.variables.get('LINK_FLAGS', '')} -no-pie -Wl,--export-dynamic -Wl,-soname,{soname}"
+
+    def link_clang(self, edge: Edge) -> None:
+        """libLLVM hides its copy of the first tier's functions. The archives go in whole, since the tiers refer to them weakly."""
+        edge.inputs += [f"tcb/{t.name}.weak.o" for t in TIERS if t.name in self.headers and (t is TIERS[0] or t.model.startswith("clang"))]
+        archives = dict.fromkeys(path for path in edge.implicit if re.fullmatch(r"lib/libclang\w+\.a", path))
+        edge.variables["LINK_LIBRARIES"] = " ".join(["-Wl,--whole-archive", *archives, "-Wl,--no-whole-archive", edge.variables["LINK_LIBRARIES"]])
 
     def ordered(self) -> list[Edge]:
         """ninja starts ready statements in the order of the file: put first what others wait for."""

@@ -47,7 +47,13 @@ def drop_inline_symbols(binary: Path) -> None:
             subprocess.run(["objcopy", f"--strip-symbols={file.name}", binary], check=True)
 
 
-def main(tools: list[str]) -> None:
+def lldb(tools: list[str]) -> None:
+    for path in [*(Path("bin", tool) for tool in tools), *Path("lib").glob("liblldb.so*")]:
+        copy_with_target(path)
+    shutil.copytree("lib/python3", OUT / "lib/python3", symlinks=True, ignore=shutil.ignore_patterns("__pycache__"))
+
+
+def llvm(tools: list[str]) -> None:
     components = ["llvm-headers", "cmake-exports"]
     programs = [Path("bin", tool) for tool in tools]
     if "clang" in tools:
@@ -60,5 +66,6 @@ def main(tools: list[str]) -> None:
     if "CMAKE_BUILD_TYPE:STRING=Debug" in Path("CMakeCache.txt").read_text():
         for file in debug_files():
             copy(file.resolve(), OUT / file.relative_to(PREFIX))
+        debugged = [OUT / "bin/opt", *OUT.glob("bin/clang"), *OUT.glob("lib/libLLVM*.so*")]
         with ThreadPoolExecutor(2) as pool:
-            list(pool.map(drop_inline_symbols, {path.resolve() for path in (OUT / "bin/opt", *OUT.glob("lib/libLLVM*.so*"))}))
+            list(pool.map(drop_inline_symbols, {path.resolve() for path in debugged}))

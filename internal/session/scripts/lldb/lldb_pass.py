@@ -1,7 +1,6 @@
 """Carry out the plan of `tcb pass debug` in lldb, and add the command rerun."""
 
 import os
-import re
 import sys
 from typing import Any
 
@@ -9,19 +8,18 @@ sys.path[:0] = ["/tcb/session/python"]
 sys.pycache_prefix = "/tcb/cache/bytecode"
 
 import lldb
+import lldb_common
 import lldb_ir
 import native
-from common import CACHE, Failure, say
+from common import Failure, say
 from ir_kinds import CRASH_SIGNALS, frame_that_matters, is_plugin, rebuild, wait_for_plan
+from lldb_common import break_at, execute
 
 MAX_FRAMES = 200
 # Without arguments, whose summaries would be pages of IR.
 FRAME = r"frame #${frame.index}: {${module.file.basename}{\`${function.name}}}{ at ${line.file.basename}:${line.number}}\n"
 SETUP = [
-    "settings set show-progress false",
-    "settings set use-source-cache false",
-    "settings set symbols.enable-lldb-index-cache true",
-    f"settings set symbols.lldb-index-cache-path {CACHE}/lldb-index",
+    *lldb_common.SETUP,
     "settings set target.prefer-dynamic-value no-dynamic-values",
     f'settings set frame-format "{FRAME}"',
     f'settings set frame-format-unique "{FRAME}"',
@@ -69,25 +67,9 @@ def set_breakpoints(target: Any) -> None:
     for entry in plan["entries"] or ():
         asked.append((target.BreakpointCreateByName(entry["symbol"]), entry["function"]))
     for text in plan["breaks"] or ():
-        where, _, condition = text.partition(" if ")
-        line = re.fullmatch(r"(.*[^:]):(\d+)", where)
-        breakpoint_ = target.BreakpointCreateByLocation(line[1], int(line[2])) if line else target.BreakpointCreateByName(where)
-        if condition:
-            breakpoint_.SetCondition(condition)
-        asked.append((breakpoint_, text))
+        asked.append((break_at(target, text), text))
     for breakpoint_, _ in asked if plan["function"] else ():
         breakpoint_.SetScriptCallbackFunction("lldb_pass.only_in_function")
-
-
-def execute(debugger: Any, command: str) -> bool:
-    result = lldb.SBCommandReturnObject()
-    # Within a command, lldb would go on using the process that the command began with.
-    target = debugger.GetSelectedTarget()
-    frame = target.GetProcess().GetSelectedThread().GetSelectedFrame()
-    debugger.GetCommandInterpreter().HandleCommand(command, lldb.SBExecutionContext(frame if frame.IsValid() else target), result)
-    print(result.GetOutput() or "", end="", flush=True)
-    print(result.GetError() or "", end="", file=sys.stderr, flush=True)
-    return bool(result.Succeeded())
 
 
 def launch(debugger: Any) -> bool:

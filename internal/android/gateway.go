@@ -1,0 +1,78 @@
+package android
+
+import (
+	"fmt"
+	"io"
+	"net"
+	"strconv"
+	"strings"
+
+	"github.com/tcb-dev/tcb/internal/adb"
+)
+
+// adbPort is where LLDB looks for an adb server.
+const adbPort = 5037
+
+// gateway is the adb server that the container sees. It has one device, and makes its forwards in the container.
+type gateway struct {
+	tunnel *tunnel
+	serial string
+	dial   func(service string) (net.Conn, error)
+}
+
+func (g gateway) handle(conn io.ReadWriteCloser) {
+	request, err := adb.ReadMessage(conn)
+	if err != nil {
+		return
+	}
+	if request == "host:transport:"+g.serial {
+		fmt.Fprint(conn, "OKAY")
+		if request, err = adb.ReadMessage(conn); err == nil {
+			// Not reverse:, for one, which would reach the host's network.
+			g.connect(conn, request, "OKAY", "shell:", "sync:")
+		}
+		return
+	}
+	command, _ := strings.CutPrefix(request, "host-serial:"+g.serial+":")
+	verb, rest, _ := strings.Cut(command, ":tcp:")
+	digits, service, _ := strings.Cut(rest, ";")
+	port, err := strconv.ParseUint(digits, 10, 16)
+	switch {
+	case request == "host:devices":
+		fmt.Fprint(conn, "OKAY", adb.Message(g.serial+"\tdevice\n"))
+	case verb == "forward" && err == nil:
+		g.tunnel.listen(uint32(port), func(conn io.ReadWriteCloser) {
+			g.connect(conn, service, "", "localabstract:", "localfilesystem:", "tcp:")
+		})
+		fmt.Fprint(conn, "OKAYOKAY")
+	case verb == "killforward" && err == nil:
+		g.tunnel.send(unlistenFrame, uint32(port), nil)
+		fmt.Fprint(conn, "OKAYOKAY")
+	default:
+		fmt.Fprint(conn, "FAIL", adb.Message("tcb serves only the device "+g.serial))
+	}
+}
+
+// connect joins a connection to a service of the device, if that is of an allowed kind. With no greeting it reports no failure either.
+func (g gateway) connect(conn io.ReadWriteCloser, service, greeting string, allowed ...string) {
+	var device net.Conn
+	err := error(adb.Refusal("tcb does not pass on this request"))
+	for _, prefix := range allowed {
+		if strings.HasPrefix(service, prefix) {
+			device, err = g.dial(service)
+		}
+	}
+	if err != nil {
+		if greeting != "" {
+			fmt.Fprint(conn, "FAIL", adb.Message(err.Error()))
+		}
+		return
+	}
+	fmt.Fprint(conn, greeting)
+	go func() {
+		defer device.Close()
+		_, _ = io.Copy(device, conn)
+	}()
+	// Hiding WriteTo makes it use the large buffer.
+	_, _ = io.CopyBuffer(conn, struct{ io.Reader }{device}, make([]byte, maxFrame))
+}

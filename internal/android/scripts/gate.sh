@@ -1,0 +1,13 @@
+#!/bin/sh
+# Print this process's id, wait for a line, and become the program. A debugger attaches in between.
+#   gate.sh FOLDER [NAME=VALUE...] -- PROGRAM [ARGUMENT...]
+cd "$1" || exit
+shift
+echo $$
+read -r _ || exit
+while [ "$1" != -- ]; do
+	export "${1?}"
+	shift
+done
+shift
+exec "$@"

@@ -1,0 +1,36 @@
+"""What the plans for a pass and for a device share."""
+
+import re
+import sys
+from typing import Any
+
+import lldb
+from common import CACHE
+
+SETUP = [
+    "settings set show-progress false",
+    "settings set use-source-cache false",
+    "settings set symbols.enable-lldb-index-cache true",
+    f"settings set symbols.lldb-index-cache-path {CACHE}/lldb-index",
+]
+
+
+def execute(debugger: Any, command: str) -> bool:
+    result = lldb.SBCommandReturnObject()
+    # Within a command, lldb would go on using the process that the command began with.
+    target = debugger.GetSelectedTarget()
+    frame = target.GetProcess().GetSelectedThread().GetSelectedFrame()
+    debugger.GetCommandInterpreter().HandleCommand(command, lldb.SBExecutionContext(frame if frame.IsValid() else target), result)
+    print(result.GetOutput() or "", end="", flush=True)
+    print(result.GetError() or "", end="", file=sys.stderr, flush=True)
+    return bool(result.Succeeded())
+
+
+def break_at(target: Any, text: str) -> Any:
+    """Set the breakpoint that a --break asks for."""
+    where, _, condition = text.partition(" if ")
+    line = re.fullmatch(r"(.*[^:]):(\d+)", where)
+    breakpoint_ = target.BreakpointCreateByLocation(line[1], int(line[2])) if line else target.BreakpointCreateByName(where)
+    if condition:
+        breakpoint_.SetCondition(condition)
+    return breakpoint_

@@ -1,0 +1,40 @@
+"""Answer the queries of `tcb symbolize`."""
+
+import re
+import sys
+from functools import cache
+from typing import Any
+
+sys.path[:0] = ["/tcb/session/python"]
+sys.pycache_prefix = "/tcb/cache/bytecode"
+
+import lldb
+from lldb_places import places, serve
+
+X86_CALL = rb"\xe8....|\xff[\x10-\x13\x16\x17\xd0-\xd7]|\xff[\x14\x50-\x57].|\xff\x54..|\xff[\x15\x90-\x97]....|\xff[\x14\x94]....."
+# How the bytes before a return address end, by the start of the architecture's name.
+CALLS = {
+    "x86": X86_CALL,
+    "i": X86_CALL,
+    "aarch64": rb"...[\x94-\x97]|..\x3f[\xd6\xd7]",
+    "arm": rb"...[\xeb\xfa\xfb]|[\x30-\x3f]\xff\x2f\xe1|.[\xf0-\xf7].[\xc0-\xff]|[\x80-\xf8]\x47",
+}
+
+
+def answer(debugger: Any, query: dict[str, Any]) -> list[dict[str, Any]]:
+    target = debugger.CreateTarget(query["path"], None, None, False, lldb.SBError())
+    module = target.GetModuleAtIndex(0)
+    call = next((pattern for name, pattern in CALLS.items() if (module.GetTriple() or "").startswith(name)), rb"$^")
+
+    @cache
+    def describe(value: int, exact: bool) -> dict[str, Any]:
+        before = target.ReadMemory(module.ResolveFileAddress(max(value - 8, 0)), 8, lldb.SBError()) or b""
+        after_call = not exact and re.search(rb"(?s)(?:" + call + rb")\Z", before) is not None
+        # A return address may be on the line after its call, or past the function's end.
+        return {"places": places(module.ResolveFileAddress(value - after_call)), "after_call": after_call}
+
+    return [describe(address["value"], address["exact"]) for address in query["addresses"] or ()]
+
+
+def __lldb_init_module(debugger: Any, _: object) -> None:
+    serve(debugger, lambda debugger, queries: [answer(debugger, query) for query in queries])

@@ -1,0 +1,58 @@
+package stack
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/ianlancetaylor/demangle"
+)
+
+var mangledName = regexp.MustCompile(`\b_Z[\w$]+(?:\.\w+)*`)
+
+// Substitutions let a short symbol stand for a name of any length. This is the log of the most that is written out.
+const maxNameBits = 14
+
+// Demangle demangles every C++ symbol in a text.
+func Demangle(text string) string {
+	return mangledName.ReplaceAllStringFunc(text, func(name string) string {
+		return demangle.Filter(name, demangle.LLVMStyle, demangle.MaxLength(maxNameBits))
+	})
+}
+
+var (
+	operatorName = regexp.MustCompile(`^operator\s*(?:\(\)|\[\]|[-+*/%^&|~!=<>,]+| [\w: ]+(?:\[\])?)`)
+	abiTag       = regexp.MustCompile(`\[abi:\w+\]|\(anonymous namespace\)::`)
+)
+
+// Fold reduces a function's name, mangled or not, to its scopes and itself: no template arguments, parameters or return type.
+func Fold(name string) string {
+	name = abiTag.ReplaceAllString(Demangle(name), "")
+	var folded []byte
+	for depth, i := 0, 0; i < len(name); i++ {
+		if name[i] == 'o' && (i == 0 || name[i-1] == ':' || name[i-1] == ' ') {
+			if operator := operatorName.FindString(name[i:]); operator != "" {
+				if i += len(operator) - 1; depth == 0 {
+					folded = append(folded, operator...)
+				}
+				continue
+			}
+		}
+		switch c := name[i]; {
+		case c == '<' || c == '(':
+			depth++
+		case c == '>' || c == ')':
+			depth = max(0, depth-1)
+		case depth > 0:
+		case c != ' ':
+			folded = append(folded, c)
+		case i > 0 && name[i-1] == ')' && qualifiers.MatchString(name[i:]):
+			i += len(qualifiers.FindString(name[i:])) - 1
+		case i+1 < len(name) && name[i+1] != '<':
+			// What came before was the return type.
+			folded = folded[:0]
+		}
+	}
+	return strings.TrimLeft(string(folded), "*&")
+}
+
+var qualifiers = regexp.MustCompile(`^(?: (?:const\b|volatile\b|&&?|\[clone [^\]]*\]|\(\.[\w.]+\)))+`)

@@ -1,0 +1,146 @@
+package store
+
+import (
+	"archive/tar"
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tcb-dev/tcb/internal/download"
+	"github.com/tcb-dev/tcb/llb"
+	"github.com/tcb-dev/tcb/toolchains"
+)
+
+// Tests are most of a checkout's files, and no build reads them.
+var testFile = regexp.MustCompile(`^((llvm|clang|lldb)/)?(test|unittests)/[^/]+/`)
+
+// Checkout pins the value of --source where that is a folder: llvm-project, or LLVM's folder alone.
+// Of llvm-project it takes what LLVM and the projects are built from.
+func Checkout(ctx context.Context, dir string, projects []string) (*toolchains.File, Supplier, error) {
+	root, err := filepath.Abs(dir)
+	if err == nil {
+		root, err = filepath.EvalSymlinks(root)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	const mark = "lib/Support/CMakeLists.txt"
+	if filepath.Base(root) == "llvm" && exists(root, mark) {
+		root = filepath.Dir(root)
+	}
+	parts := []string{"."}
+	if exists(root, "llvm", mark) {
+		parts = append([]string{"llvm", "cmake", "third-party"}, projects...)
+	} else if !exists(root, mark) {
+		return nil, nil, fmt.Errorf("%s holds no LLVM source: it has no llvm/%s; give the top folder of llvm-project", dir, mark)
+	}
+	var names []string
+	for _, part := range parts {
+		found, err := listFiles(ctx, root, part)
+		if err != nil {
+			return nil, nil, fmt.Errorf("cannot list the files of %s: %w", dir, err)
+		}
+		names = append(names, slices.DeleteFunc(found, testFile.MatchString)...)
+	}
+	slices.Sort(names)
+	supply := func(w io.Writer) error { return packCheckout(w, root, slices.Compact(slices.Clone(names))) }
+	hash := sha256.New()
+	if err := supply(hash); err != nil {
+		return nil, nil, fmt.Errorf("cannot pack %s: %w", dir, err)
+	}
+	return &toolchains.File{Name: "checkout.tar", SHA256: fmt.Sprintf("%x", hash.Sum(nil)), Checkout: root}, supply, nil
+}
+
+func exists(parts ...string) bool {
+	_, err := os.Stat(filepath.Join(parts...))
+	return err == nil
+}
+
+// listFiles lists a folder under root. In a git checkout that is what git tracks or would track, and elsewhere all but build folders.
+func listFiles(ctx context.Context, root, dir string) (names []string, err error) {
+	full := filepath.Join(root, dir)
+	if !exists(full) {
+		return nil, nil
+	}
+	var complaint bytes.Buffer
+	git := exec.CommandContext(ctx, "git", "-c", "core.fsmonitor=false", "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+	git.Dir, git.Stderr = full, &complaint
+	listed, err := git.Output()
+	switch inGit := exists(root, ".git") || exists(full, ".git"); {
+	case err != nil && inGit:
+		return nil, fmt.Errorf("git, which knows what is ignored, failed: %w\n%s", err, bytes.TrimSpace(complaint.Bytes()))
+	case len(listed) == 0:
+		err := fs.WalkDir(os.DirFS(root), dir, func(name string, entry fs.DirEntry, err error) error {
+			if err == nil && entry.IsDir() && (entry.Name() == ".git" || exists(root, name, "CMakeCache.txt")) {
+				return fs.SkipDir
+			} else if err == nil && !entry.IsDir() {
+				names = append(names, name)
+			}
+			return err
+		})
+		return names, err
+	}
+	for name := range strings.SplitSeq(strings.TrimSuffix(string(listed), "\x00"), "\x00") {
+		found := []string{path.Join(dir, name)}
+		// git lists a submodule, or a repository inside its own, as a folder.
+		if info, err := os.Lstat(filepath.Join(full, name)); err == nil && info.IsDir() && exists(full, name, ".git") {
+			if found, err = listFiles(ctx, root, found[0]); err != nil {
+				return nil, err
+			}
+		}
+		names = append(names, found...)
+	}
+	return names, nil
+}
+
+// packCheckout writes a tar that depends on the names, contents and execute bits alone.
+func packCheckout(w io.Writer, root string, names []string) error {
+	archive := tar.NewWriter(w)
+	var total int64
+	for _, name := range names {
+		file := filepath.Join(root, name)
+		header := &tar.Header{Name: "source/" + name, Mode: 0o644, ModTime: time.Unix(llb.Epoch, 0)}
+		info, err := os.Lstat(file)
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+			// It is deleted, and the deletion is not committed.
+			continue
+		case err != nil:
+			return err
+		case info.Mode().Type() == fs.ModeSymlink:
+			header.Typeflag = tar.TypeSymlink
+			header.Linkname, err = os.Readlink(file)
+		case !info.Mode().IsRegular():
+			continue
+		case info.Mode()&0o100 != 0:
+			header.Mode = 0o755
+			fallthrough
+		default:
+			header.Size = info.Size()
+		}
+		if total += header.Size; total > download.MaxSize {
+			return fmt.Errorf("it is larger than the limit of %d GiB", download.MaxSize>>30)
+		}
+		if err := errors.Join(err, archive.WriteHeader(header)); err != nil {
+			return err
+		}
+		if header.Size > 0 {
+			if err := copyFile(archive, file); err != nil {
+				return err
+			}
+		}
+	}
+	return archive.Close()
+}

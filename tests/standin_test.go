@@ -1,0 +1,110 @@
+//go:build engine
+
+package tests
+
+import (
+	"crypto/rand"
+	"os"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/tcb-dev/tcb/images"
+)
+
+// standIn is a device of the test's own, and a project that is built for it.
+type standIn struct {
+	runner
+	name string
+	lldb images.Image
+	// remote is a folder on the device with the project's stripped programs.
+	remote string
+}
+
+var prepareDevice = sync.OnceValues(exec.Command("device/device.sh", "prepare").CombinedOutput)
+
+func lldbPackaged(t *testing.T) images.Image {
+	t.Helper()
+	return product(t, "lldb", "--packaged")
+}
+
+func startStandIn(t *testing.T, lldb images.Image) standIn {
+	t.Helper()
+	if out, err := prepareDevice(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	d := standIn{runner: runner{T: t}, lldb: lldb, name: "tcb-test-" + rand.Text()[:8], remote: "/data/local/tmp"}
+	t.Cleanup(func() { must(t, exec.Command("device/device.sh", "stop", d.name).Run()) })
+	variables := d.run("device/device.sh", "start", d.name).want(0).stdout
+	d.env = []string{"TCB_TOOLCHAIN=" + lldb.Tag, "TCB_NDK="}
+	for _, match := range regexp.MustCompile(`export (\w+=)'(.*)'`).FindAllStringSubmatch(variables, -1) {
+		d.env = append(d.env, match[1]+match[2])
+	}
+	d.dir = t.TempDir()
+	must(t, os.CopyFS(d.dir, os.DirFS("testdata/device")))
+	d.tcb("shell", "--toolchain", packaged(t, "14").Tag, "--", "sh", "build.sh").want(0)
+	return d
+}
+
+// part runs a parallel subtest with its own copy of the project, and its own folder on the device.
+func (d standIn) part(name string, test func(standIn)) {
+	d.Run(name, func(t *testing.T) {
+		t.Parallel()
+		own := standIn{runner{t, t.TempDir(), slices.Clone(d.env)}, d.name, d.lldb, "/data/local/tmp/" + rand.Text()[:8]}
+		must(t, os.CopyFS(own.dir, os.DirFS(d.dir)))
+		own.put("stripped/.", own.remote)
+		test(own)
+	})
+}
+
+func (d standIn) put(local, remote string) {
+	d.Helper()
+	d.run("sh", "-ec", `tar -c -C "$1" . | docker exec -i -u 2000:2000 "$2" sh -c 'mkdir -p "$0"; exec toybox tar -x -C "$0"' "$3"`, "sh", local, d.name+"-device", remote).want(0)
+}
+
+// shell runs a line on the device as adb's user, but not through adb.
+func (d standIn) shell(line string) result {
+	d.Helper()
+	return d.run("docker", "exec", "--user=2000:2000", "--env=PATH=/system/bin:/usr/bin", "--workdir="+d.remote, d.name+"-device", "sh", "-c", line)
+}
+
+// spawn starts a copy of a program under a name, and returns its pid.
+func (d standIn) spawn(program, name, args string) string {
+	d.Helper()
+	return strings.TrimSpace(d.shell("cp -n " + program + " " + name + "; ./" + name + " " + args + " </dev/null >/dev/null 2>&1 & echo $!").want(0).stdout)
+}
+
+func (d standIn) debug(args ...string) result {
+	d.Helper()
+	return d.tcb(append([]string{"shell", "--attach-device", "--batch"}, args...)...)
+}
+
+func (d standIn) interactive(args ...string) *exec.Cmd {
+	return d.command(tcbPath, append([]string{"shell", "--attach-device"}, args...)...)
+}
+
+// livesOn checks that a looping process is let go of, and survives the places where its breakpoints were.
+func (d standIn) livesOn(pid string) {
+	d.Helper()
+	eventually(d.T, "the process is not traced", func() bool { return d.shell("grep -q 'TracerPid:.[1-9]' /proc/"+pid+"/status").code != 0 })
+	d.shell("sleep 0.3; grep State /proc/"+pid+"/status && kill -9 "+pid).want(0, `State:\s+[SR]`)
+}
+
+// clean checks that no session has left anything.
+func (d standIn) clean() {
+	d.Helper()
+	const leftovers = `ps -A -o ARGS | grep 'lldb-serve[r]'; grep 'tcb[.]' /proc/net/unix
+		find /data -name 'tcb.*' -o -name lldb -o -name 'lldb-serve?-*.*'`
+	eventually(d.T, "the device is clean", func() bool { return d.shell(leftovers).stdout == "" })
+	if forwards := d.run("docker", "exec", d.name+"-adb", "adb", "forward", "--list").want(0).stdout; strings.TrimSpace(forwards) != "" {
+		d.Errorf("forwards are left: %s", forwards)
+	}
+}
+
+func (d standIn) containerIsGone() {
+	d.Helper()
+	eventually(d.T, "the container is gone", func() bool { return d.run("docker", "ps", "-aq", "--filter", "volume="+d.dir).want(0).stdout == "" })
+}

@@ -1,0 +1,4 @@
+int work(int n) {
+  int twice = 2 * n;
+  return twice;
+}
