@@ -5,6 +5,7 @@ package tests
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 )
 
@@ -38,6 +39,12 @@ func editCheckout(r runner) {
 	// The file keeps its size and its date.
 	edit("fork/llvm/lib/IR/Function.cpp", "Blocks + generated", "Blocks - generated")
 	build("-10").want(0, `resuming with ([7-9]|1\d) of`)
+
+	// Running CMake again recompiles nothing.
+	edit("fork/llvm/CMakeLists.txt", "# A project", "# The project")
+	if counts := regexp.MustCompile(`resuming with (\d+) of (\d+)`).FindStringSubmatch(build("-10").stderr); counts == nil || counts[1] != counts[2] {
+		r.Errorf("files kept and in all: %q", counts)
+	}
 
 	r.write("fork/llvm/lib/IR/Untracked.cpp", "int untracked() { return 100; }\n")
 	edit("fork/llvm/lib/IR/CMakeLists.txt", "Clash.cpp", "Clash.cpp Untracked.cpp")

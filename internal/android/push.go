@@ -139,7 +139,7 @@ func (d *debugging) update(ctx context.Context, files *adb.Files, file Push, pro
 		return false, nil
 	}
 	const executable = 0o100
-	alike := remote.Mode != 0 && remote.Size == uint32(local.Size) && remote.Mode&executable == uint32(local.Mode)&executable
+	alike := remote.Mode != 0 && remote.Size == uint32(local.Size) && (remote.Mode&executable == 0) == (local.Mode&executable == 0)
 	if changed = !alike || !d.sameContent(ctx, file); changed {
 		if err := files.Send(file.Local, file.Remote, progress); err != nil {
 			return false, err

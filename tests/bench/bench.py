@@ -75,13 +75,51 @@ def compressed_size(tag):
     return int(output("bash", "-o", "pipefail", "-c", 'docker save "$1" | gzip | wc -c', "bash", tag))
 
 
+def manual_folder(options):
+    """It is kept for the long tests, which compare the two opts."""
+    return USER_CACHE / "tcb-dev" / f"baseline-{options.version}"
+
+
 def baseline(tag, source, options, target):
-    # The folder is kept for the long tests, which compare the two opts.
-    folder = USER_CACHE / "tcb-dev" / f"baseline-{options.version}"
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir(parents=True)
-    build = by_hand(tag, folder, source, "build", options.jobs, target)
-    return build | {"stop": by_hand(tag, folder, source, "stop"), "look": by_hand(tag, folder, source, "stop", "bt", "call F.dump()")}
+    shutil.rmtree(manual_folder(options), ignore_errors=True)
+    manual_folder(options).mkdir(parents=True)
+    return by_hand(tag, manual_folder(options), source, "build", options.jobs, target) | stops_by_hand(tag, source, options)
+
+
+def stops_by_hand(tag, source, options):
+    place = tag, manual_folder(options), source
+    return {"stop": by_hand(*place, "stop"), "look": by_hand(*place, "stop", "bt", "call F.dump()")}
+
+
+def stops(tag):
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(shutil.copytree(ROOT / "examples", Path(name, "pass")))
+        stop, first = edit_to_breakpoint(tag, folder)
+        lldb, _ = edit_to_breakpoint(tag, folder, "--debugger", "lldb")
+        look, _ = edit_to_breakpoint(tag, folder, "-x", "bt", "-x", "print F")
+        again = rerun(tag, folder)
+        plugin = output(TCB, "pass", "build", str(folder / "count.cpp"), "--toolchain", tag, cwd=folder).strip()
+        (check,) = alternate(5, [TCB, "pass", "check", str(folder / plugin), "--toolchain", tag])
+    return {"stop": stop, "first": first, "lldb": lldb, "look": look, "rerun": again, "check": check}
+
+
+def stop_rows(theirs, ours):
+    return [
+        ("edit to breakpoint, gdb", "ms", theirs.get("stop"), ours["stop"]),
+        ("  and then bt and the IR of F", "ms", theirs.get("look"), ours["look"]),
+        ("edit to breakpoint, lldb", "ms", None, ours["lldb"]),
+        ("first breakpoint in a new image", "ms", None, ours["first"]),
+        ("edit to breakpoint, rerun", "ms", None, ours["rerun"]),
+        ("pass check", "ms", None, ours["check"]),
+    ]
+
+
+def print_table(rows):
+    print(f"{'':36}{'by hand':>12}{'tcb':>12}{'tcb/hand':>10}")
+    for what, unit, theirs, ours in rows:
+        scale = {"s": 1, "ms": 1e3, "MB": 1e-6}[unit]
+        left, ratio = (f"{theirs * scale:.0f} {unit}", f"{ours / theirs:.2f}") if theirs else ("", "")
+        print(f"{what:36}{left:>12}{f'{ours * scale:.0f} {unit}':>12}{ratio:>10}")
 
 
 def main():
@@ -90,10 +128,18 @@ def main():
     parser.add_argument("--jobs", default=str(os.cpu_count()))
     parser.add_argument("--sample", action="store_true", help="estimate the CPU time of both builds from a sample of their files")
     parser.add_argument("--tcb-only", action="store_true", help="leave out the manual build, which takes most of the time")
+    parser.add_argument(
+        "--edits-only", metavar="IMAGE", help="time only the way to the breakpoint, with an image and the kept manual build"
+    )
     options = parser.parse_args()
     build = [TCB, "build", "llvm", "--version", options.version, "--debug", "--jobs", options.jobs]
     plan = json.loads(output(*build, "--dry-run", "--json"))
     source = Path(os.environ.get("TCB_CACHE_DIR") or USER_CACHE, "tcb/downloads", plan["sources"][-1]["sha256"])
+    if options.edits_only:
+        theirs, ours = stops_by_hand(options.edits_only, source, options), stops(options.edits_only)
+        print_table(stop_rows(theirs, ours))
+        print(f"edit_to_breakpoint_speedup {theirs['stop'] / ours['stop']:.2f}")
+        return
     # Neither side pays for downloads or for the base: this fetches both, and then stops at CMake.
     warm_up = subprocess.run([*build, "--cmake", "CMAKE_TOOLCHAIN_FILE=/stop-here"], stderr=subprocess.PIPE, text=True)
     if "stop-here" not in warm_up.stderr:
@@ -112,28 +158,16 @@ def main():
     tag, cost = built["image"], built["cost"]
     manual = {} if options.tcb_only else baseline(tag, source, options, plan["cmake"]["LLVM_TARGETS_TO_BUILD"])
 
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(shutil.copytree(ROOT / "examples", Path(name, "pass")))
-        stop, first_stop = edit_to_breakpoint(tag, folder)
-        lldb_stop, _ = edit_to_breakpoint(tag, folder, "--debugger", "lldb")
-        look, _ = edit_to_breakpoint(tag, folder, "-x", "bt", "-x", "print F")
-        again = rerun(tag, folder)
-        plugin = output(TCB, "pass", "build", str(folder / "count.cpp"), "--toolchain", tag, cwd=folder).strip()
-        (check,) = alternate(5, [TCB, "pass", "check", str(folder / plugin), "--toolchain", tag])
+    ours = stops(tag)
     run, shell = alternate(21, ["docker", "run", "--rm", tag, "true"], [TCB, "shell", "--toolchain", tag, "--", "true"])
     inspect, nothing = alternate(51, ["docker", "image", "inspect", tag], build)
 
-    print(f"\nLLVM {built['manifest']['llvm_version']}, {options.jobs} jobs\n{'':36}{'by hand':>12}{'tcb':>12}{'tcb/hand':>10}")
-    for what, unit, theirs, ours in [
+    print(f"\nLLVM {built['manifest']['llvm_version']}, {options.jobs} jobs")
+    rows = [
         ("cold build, wall", "s", manual.get("seconds"), wall),
         ("cold build, CPU", "s", manual.get("cpu_seconds"), cost["cpu_seconds"]),
         ("peak memory", "MB", manual.get("peak_memory"), cost["peak_memory"]),
-        ("edit to breakpoint, gdb", "ms", manual.get("stop"), stop),
-        ("  and then bt and the IR of F", "ms", manual.get("look"), look),
-        ("edit to breakpoint, lldb", "ms", None, lldb_stop),
-        ("first breakpoint in a new image", "ms", None, first_stop),
-        ("edit to breakpoint, rerun", "ms", None, again),
-        ("pass check", "ms", None, check),
+        *stop_rows(manual, ours),
         ("docker run true / tcb shell", "ms", run, shell),
         ("docker image inspect / tcb build", "ms", inspect, nothing),
         ("image, unpacked", "MB", None, built["size"]),
@@ -141,13 +175,11 @@ def main():
         ("critical path", "s", None, cost["critical_path_seconds"]),
         ("ninja on 16 cores, predicted", "s", None, cost["seconds_on_16_cores"]),
         ("ninja on 64 cores, predicted", "s", None, cost["seconds_on_64_cores"]),
-    ]:
-        scale = {"s": 1, "ms": 1e3, "MB": 1e-6}[unit]
-        left, ratio = (f"{theirs * scale:.0f} {unit}", f"{ours / theirs:.2f}") if theirs else ("", "")
-        print(f"{what:36}{left:>12}{f'{ours * scale:.0f} {unit}':>12}{ratio:>10}")
+    ]
+    print_table(rows)
     if manual:
         print(f"cold_build_speedup {manual['seconds'] / wall:.2f}")
-        print(f"edit_to_breakpoint_speedup {manual['stop'] / stop:.2f}")
+        print(f"edit_to_breakpoint_speedup {manual['stop'] / ours['stop']:.2f}")
 
 
 main()

@@ -59,7 +59,7 @@ def simulate(edges: list[Edge], seconds: dict[Edge, float], cores: int) -> float
 def predict(edges: list[Edge]) -> dict[str, float]:
     maker = ninjafile.makers(edges)
     seconds = {}
-    for line in Path(".ninja_log").read_text().splitlines()[1:]:
+    for line in Path("tcb/.ninja_log").read_text().splitlines()[1:]:
         fields = line.split("\t")
         if len(fields) == 5 and fields[3] in maker:  # A killed ninja may leave half a line.
             seconds[maker[fields[3]]] = (int(fields[1]) - int(fields[0])) / 1000

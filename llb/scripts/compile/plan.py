@@ -15,7 +15,9 @@ from ninjafile import Edge, escape, unescape
 from tiers import TIERS
 
 HERE = Path(__file__).parent
+# ninja keeps its records in builddir. In the usual place, CMake would rid them of all that build.ninja lacks each time it runs.
 RULES = f"""
+builddir = tcb
 rule tcb_compile
   command = python3 -BS {HERE}/batch.py $KIND $in
   depfile = $OUTPUT.d
@@ -212,7 +214,9 @@ class Planner:
         """libLLVM hides its copy of the first tier's functions. The archives go in whole, since the tiers refer to them weakly."""
         edge.inputs += [f"tcb/{t.name}.weak.o" for t in TIERS if t.name in self.headers and (t is TIERS[0] or t.model.startswith("clang"))]
         archives = dict.fromkeys(path for path in edge.implicit if re.fullmatch(r"lib/libclang\w+\.a", path))
-        edge.variables["LINK_LIBRARIES"] = " ".join(["-Wl,--whole-archive", *archives, "-Wl,--no-whole-archive", edge.variables["LINK_LIBRARIES"]])
+        edge.variables["LINK_LIBRARIES"] = " ".join(
+            ["-Wl,--whole-archive", *archives, "-Wl,--no-whole-archive", edge.variables["LINK_LIBRARIES"]]
+        )
 
     def ordered(self) -> list[Edge]:
         """ninja starts ready statements in the order of the file: put first what others wait for."""

@@ -14,7 +14,11 @@ from lldb_common import SETUP, execute
 
 def place(name: str | None, file: Any, line: int) -> dict[str, Any]:
     known = file.IsValid() and line
-    return {"function": (name or "").removeprefix("::"), "file": os.path.normpath(file.fullpath) if known else "", "line": line if known else 0}
+    return {
+        "function": (name or "").removeprefix("::"),
+        "file": os.path.normpath(file.fullpath) if known else "",
+        "line": line if known else 0,
+    }
 
 
 def start_of(address: Any) -> dict[str, Any]:
