@@ -51,6 +51,13 @@ func TestAgainstBaseline(t *testing.T) {
 	t.Run("lit", func(t *testing.T) { compareLit(open(t)) })
 }
 
+// brokenByGCC expect "llvm::Module" or "llvm::Function" where opt prints a type's name. g++ 12 gives LLVM 9 that name with no "llvm::".
+var brokenByGCC = []string{
+	"Transforms/Inline/cgscc-incremental-invalidate.ll", "Transforms/Inline/clear-analyses.ll", "Transforms/LoopRotate/pr35210.ll",
+	"Transforms/LoopUnroll/unroll-loop-invalidation.ll", "Transforms/SCCP/ipsccp-preserve-analysis.ll", "Transforms/SCCP/preserve-analysis.ll",
+	"Transforms/SROA/dead-inst.ll",
+}
+
 func compareLit(c comparison) {
 	c.exec("sh", "-ec", `tar -xf /source.tar --strip-components=2 --wildcards '*/llvm/test/Transforms' '*/llvm/test/Analysis'; mv lit.cfg.py test`).want(0)
 	outcomes := func(opt string) map[string]string {
@@ -67,7 +74,11 @@ func compareLit(c comparison) {
 	ours, theirs := outcomes(ourOpt), outcomes(baselineOpt)
 	counts := map[string]int{}
 	for name, outcome := range theirs {
-		if counts[outcome]++; ours[name] != outcome {
+		want := outcome
+		if slices.Contains(brokenByGCC, name) {
+			want = "PASS"
+		}
+		if counts[outcome]++; ours[name] != want {
 			c.Errorf("%s: %s by hand, %s with tcb", name, outcome, ours[name])
 		}
 	}

@@ -62,8 +62,8 @@ def alike(edge: Edge) -> list[str]:
 
 
 def target(edge: Edge) -> str:
-    """The CMake target of a compile or link statement."""
-    return edge.rule.partition("__")[2].rpartition("_")[0]
+    """The CMake target of a compile or link statement. clang compiles each library as one named obj.NAME."""
+    return edge.rule.partition("__")[2].rpartition("_")[0].removeprefix("obj.2e")
 
 
 def is_llvm_archive(path: str) -> bool:
@@ -73,6 +73,9 @@ def is_llvm_archive(path: str) -> bool:
 class Planner:
     def __init__(self, edges: list[Edge], goals: list[str], compiler: str) -> None:
         self.maker = ninjafile.makers(edges)
+        if "lldb" in goals and (headers := self.maker.get("tools/clang/lib/Headers/clang-resource-headers")):
+            # These take minutes to generate, and the image leaves them out.
+            headers.inputs = []
         needed = ninjafile.closure(goals, self.maker)
         self.edges = [e for e in edges if e in needed]
         self.compiler = compiler
@@ -192,8 +195,8 @@ class Planner:
             archives = [path for path in edge.implicit if is_llvm_archive(path)]
             if edge is library:
                 edge.inputs += [f"tcb/{t.name}.weak.o" for t in TIERS if t.name in self.headers and t.model.startswith("LLVM")]
-            elif target(edge) == "clang":
-                self.link_clang(edge)
+            elif not self.optimised and (clang := [path for path in edge.implicit if re.fullmatch(r"lib/libclang\w+\.a", path)]):
+                self.link_clang(edge, clang)
             elif "support" in self.headers and archives and not (library and edge is opt):
                 # A weak reference would not draw what it needs from an archive.
                 edge.inputs.append("tcb/support.o" if "lib/libLLVMSupport.a" in archives else "tcb/support.weak.o")
@@ -210,10 +213,9 @@ class Planner:
             soname = library.variables["SONAME"]
             opt.variables["LINK_FLAGS"] = f"{opt.variables.get('LINK_FLAGS', '')} -no-pie -Wl,--export-dynamic -Wl,-soname,{soname}"
 
-    def link_clang(self, edge: Edge) -> None:
+    def link_clang(self, edge: Edge, archives: list[str]) -> None:
         """libLLVM hides its copy of the first tier's functions. The archives go in whole, since the tiers refer to them weakly."""
         edge.inputs += [f"tcb/{t.name}.weak.o" for t in TIERS if t.name in self.headers and (t is TIERS[0] or t.model.startswith("clang"))]
-        archives = dict.fromkeys(path for path in edge.implicit if re.fullmatch(r"lib/libclang\w+\.a", path))
         edge.variables["LINK_LIBRARIES"] = " ".join(
             ["-Wl,--whole-archive", *archives, "-Wl,--no-whole-archive", edge.variables["LINK_LIBRARIES"]]
         )
