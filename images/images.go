@@ -17,6 +17,8 @@ const (
 	BuildDir  = Prefix + "/build"
 	// FactsPath holds the measured part of the manifest.
 	FactsPath = Prefix + "/facts.json"
+	// ContentPath holds the digest of the other files, in all but an lldb-server image.
+	ContentPath = "/tcb/content"
 	// ServerDir holds an lldb-server image's servers, each in a folder named for its architecture.
 	ServerDir = Prefix + "/servers"
 	// Busybox is the one program of an lldb-server image that runs on the engine.

@@ -20,6 +20,8 @@ type Manifest struct {
 	// Kind is debug, optimised, packaged, prefix or ndk.
 	Kind string `json:"kind"`
 	Arch string `json:"arch"`
+	// Content is a digest of the files, which is the same on every engine. It may be empty.
+	Content string `json:"content,omitempty"`
 	Facts
 	CMake   map[string]string `json:"cmake,omitempty"`
 	Sources []Source          `json:"sources"`
@@ -98,5 +100,10 @@ func (m Manifest) ShortName() string {
 	if m.Product == Server {
 		return Server + "-" + NDKName(m.NDK)
 	}
-	return strings.TrimSuffix(fmt.Sprintf("%s-%d-%s", m.Product, m.Major(), m.Kind), "-optimised")
+	return ShortName(m.Product, m.Major(), m.Kind)
+}
+
+// ShortName leaves out a major of 0, which is not known yet.
+func ShortName(product string, major int, kind string) string {
+	return strings.Replace(strings.TrimSuffix(fmt.Sprintf("%s-%d-%s", product, major, kind), "-optimised"), "-0", "", 1)
 }

@@ -37,6 +37,8 @@ type Graph struct {
 type Options struct {
 	// NoCache compiles LLVM again, in an empty build folder.
 	NoCache bool
+	// Fresh installs the packages again.
+	Fresh bool
 	// Nonce makes a step that looks at the builder run again.
 	Nonce string
 }
@@ -132,7 +134,13 @@ func (b *builder) system(layers []toolchains.Layer) llb.State {
 			args = []string{busybox, "sh", "/tcb/scripts/bootstrap.sh"}
 			opts = append(opts, b.busybox())
 		}
-		state = step(state, fmt.Sprintf("install %s (%d packages)", layer.Name, len(layer.Packages)), args, opts...).Root()
+		if b.opts.Fresh {
+			opts = append(opts, llb.IgnoreCache)
+		}
+		install := step(state, fmt.Sprintf("install %s (%d packages)", layer.Name, len(layer.Packages)), args, opts...)
+		if state = install.Root(); i == 0 {
+			state = install.AddMount("/tcb/out", llb.Scratch())
+		}
 	}
 	return state
 }

@@ -141,7 +141,7 @@ func TestDebuggersDoNotReachTheCompile(t *testing.T) {
 
 // The key cannot see graph.go, so a change there must be met by a new revision.
 func TestRevisionCoversTheGraph(t *testing.T) {
-	known := map[int]string{1: "a5d1b7ab5969d371"}
+	known := map[int]string{1: "a5d1b7ab5969d371", 2: "61b40907c6368fb1"}
 	var text string
 	for _, kind := range []toolchains.Kind{toolchains.Debug, toolchains.Prefix, toolchains.Packaged} {
 		spec := toolchains.Spec{

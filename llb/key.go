@@ -10,7 +10,7 @@ import (
 )
 
 // revision stands for graph.go in the key. Raise it when a change there changes what an image holds.
-const revision = 1
+const revision = 2
 
 // Key is the digest of all that decides the content of the spec's image, and of nothing else.
 func Key(spec toolchains.Spec) string {

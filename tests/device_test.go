@@ -35,6 +35,10 @@ func deviceScenarios(t *testing.T, lldb images.Image) {
 		d.part("app", appScenario)
 		d.part("remote", remoteScenario)
 		d.part("terminal", terminalScenario)
+		d.part("adapter", deviceAdapterScenario)
+		d.part("attached adapter", attachedAdapterScenario)
+		d.part("CodeLLDB", codeLLDBScenario)
+		d.part("example", androidExampleScenario)
 		for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGKILL} {
 			d.part(signal.String(), func(d standIn) { signalScenario(d, signal) })
 		}

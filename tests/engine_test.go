@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -80,6 +81,19 @@ func (r runner) read(name string) string {
 	must(r.T, err)
 	return string(content)
 }
+
+// containers lists those that have the runner's folder.
+func (r runner) containers() string {
+	r.Helper()
+	return runner{T: r.T, env: r.env}.run("docker", "ps", "-aq", "--filter", "volume="+r.dir).want(0).stdout
+}
+
+func (r runner) containerIsGone() {
+	r.Helper()
+	eventually(r.T, "the container is gone", func() bool { return r.containers() == "" })
+}
+
+func callerIDs() string { return fmt.Sprintf("%d:%d", os.Getuid(), os.Getgid()) }
 
 // want checks the exit code, and that the output matches each pattern.
 func (r result) want(code int, patterns ...string) result {
@@ -172,6 +186,9 @@ func scenarios(t *testing.T, image images.Image) {
 	t.Run("each", func(t *testing.T) { scripts(t, "each", conditions, sessionEnv(t, image)...) })
 	if m.DebugInfo {
 		t.Run("debug", func(t *testing.T) { scripts(t, "debug", conditions, sessionEnv(t, image)...) })
+	}
+	if m.DebugInfo && m.LegacyPasses {
+		t.Run("adapter", func(t *testing.T) { passAdapterScenario(t, image) })
 	}
 }
 

@@ -79,8 +79,14 @@ func TestFromSourceClang(t *testing.T) {
 	}
 
 	const cc1 = "clang -cc1 -emit-llvm -o /dev/null "
-	r.script("gdb -batch -ex 'break SemaDecl.cpp:ActOnFinishFunctionBody' -ex run -ex 'print *dcl' --args "+cc1+"two.c").want(0, `Sema::ActOnFinishFunctionBody \(this=`, "DeclKind = ")
-	r.tcb("pass", "debug", "count_new.cpp", "two.c", "--batch").want(0, "unsigned Total")
+	r.script("gdb -batch -ex 'break SemaDecl.cpp:ActOnFinishFunctionBody' -ex run -ex 'print *D' --args "+cc1+"two.c").want(0, `Sema::ActOnFinishFunctionBody \(this=`, "DeclKind = ")
+	r.write("hook.cpp", r.read("count.cpp")+`#include "llvm/IR/LegacyPassManager.h"
+#include "llvm/Transforms/IPO/PassManagerBuilder.h"
+static llvm::RegisterStandardPasses Hook(llvm::PassManagerBuilder::EP_EarlyAsPossible,
+  [](const llvm::PassManagerBuilder &, llvm::legacy::PassManagerBase &Passes) { Passes.add(new Count); });`)
+	r.tcb("pass", "debug", "hook.cpp", "two.c", "--in", "clang", "--batch", "-x", "bt -frame-arguments none").
+		want(0, "unsigned Total", `(?s)EmitBackendOutput .* at /opt/llvm/src/clang/lib/CodeGen/BackendUtil.cpp`)
+	t.Run("adapter", func(t *testing.T) { passAdapterScenario(t, image) })
 
 	// clang's own dump, in glibc's form, against gdb.
 	r.write("crash.c", "#pragma clang __debug parser_crash\n")

@@ -103,8 +103,3 @@ func (d standIn) clean() {
 		d.Errorf("forwards are left: %s", forwards)
 	}
 }
-
-func (d standIn) containerIsGone() {
-	d.Helper()
-	eventually(d.T, "the container is gone", func() bool { return d.run("docker", "ps", "-aq", "--filter", "volume="+d.dir).want(0).stdout == "" })
-}

@@ -36,6 +36,9 @@ type Request struct {
 	Batch            bool
 	// Terminal says that all the caller's streams are one.
 	Terminal bool
+	// Editor takes the place of the terminal, if it is set. With a CommandFile, an LLDB of the user's does, which reads that file.
+	Editor      session.Editor
+	CommandFile string
 }
 
 // Tools are what a session is made with.
@@ -99,7 +102,7 @@ func (d *debugging) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	started := inBackground(func() (*debugger, error) { return d.startDebugger(ctx, slices.Clone(roots)) })
+	started := inBackground(func() (debugger, error) { return d.startDebugger(ctx, slices.Clone(roots)) })
 	defer func() {
 		if debugger, err := started(); err == nil {
 			debugger.Close()
@@ -140,7 +143,7 @@ func (d *debugging) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := debugger.Provide(ctx, files); err != nil {
+	if err := debugger.provide(ctx, &p, files); err != nil {
 		return err
 	}
 	err = d.converse(ctx, debugger, s, t, p)
@@ -149,6 +152,12 @@ func (d *debugging) run(ctx context.Context) error {
 	}
 	if t.program != nil {
 		s.finish()
+		if d.Editor != nil {
+			// It ends the session as soon as the program ends, and still wants the last output.
+			var cancel func()
+			ctx, cancel = context.WithTimeout(d.life, 5*time.Second)
+			defer cancel()
+		}
 		if status := t.program.status(ctx); d.exited.Load() {
 			return cmp.Or(status, err)
 		}

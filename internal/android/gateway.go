@@ -10,12 +10,16 @@ import (
 	"github.com/tcb-dev/tcb/internal/adb"
 )
 
-// adbPort is where LLDB looks for an adb server.
-const adbPort = 5037
+// loopback is the one that LLDB dials.
+type loopback interface {
+	// listen has a handler run for each connection to a port, and returns the port.
+	listen(port uint32, handler func(io.ReadWriteCloser)) (uint32, error)
+	unlisten(port uint32)
+}
 
-// gateway is the adb server that the container sees. It has one device, and makes its forwards in the container.
+// gateway is the adb server that LLDB sees. It has one device, and makes its forwards on LLDB's loopback.
 type gateway struct {
-	tunnel *tunnel
+	loopback
 	serial string
 	dial   func(service string) (net.Conn, error)
 }
@@ -41,12 +45,16 @@ func (g gateway) handle(conn io.ReadWriteCloser) {
 	case request == "host:devices":
 		fmt.Fprint(conn, "OKAY", adb.Message(g.serial+"\tdevice\n"))
 	case verb == "forward" && err == nil:
-		g.tunnel.listen(uint32(port), func(conn io.ReadWriteCloser) {
+		_, err := g.listen(uint32(port), func(conn io.ReadWriteCloser) {
 			g.connect(conn, service, "", "localabstract:", "localfilesystem:", "tcp:")
 		})
+		if err != nil {
+			fmt.Fprint(conn, "FAIL", adb.Message(err.Error()))
+			return
+		}
 		fmt.Fprint(conn, "OKAYOKAY")
 	case verb == "killforward" && err == nil:
-		g.tunnel.send(unlistenFrame, uint32(port), nil)
+		g.unlisten(uint32(port))
 		fmt.Fprint(conn, "OKAYOKAY")
 	default:
 		fmt.Fprint(conn, "FAIL", adb.Message("tcb serves only the device "+g.serial))

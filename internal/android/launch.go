@@ -51,7 +51,7 @@ func (d *debugging) launch(ctx context.Context, shell user) (target, error) {
 	}
 
 	// On a pty the program's output comes line by line, and not only when a buffer is full.
-	t.program = &program{terminal: d.Terminal && d.Input == nil, drained: make(chan struct{})}
+	t.program = &program{terminal: (d.Terminal || d.Editor != nil || d.CommandFile != "") && d.Input == nil, drained: make(chan struct{})}
 	gate := script("gate.sh", slices.Concat([]string{dir}, env, []string{"--"}, command)...)
 	if t.program.job, err = shell.start(d.life, t.program.terminal, lines{os.Stderr, d.Terminal}, gate); err != nil {
 		return t, err

@@ -1,35 +1,35 @@
 package android
 
 import (
-	"bufio"
 	"context"
-	"encoding/json"
-	"errors"
-	"fmt"
 	"io"
-	"net"
 	"os"
-	"strings"
-	"sync"
-	"time"
 
 	"github.com/tcb-dev/tcb/internal/session"
 )
 
-// controlPort is where lldb_device.py reaches tcb.
-const controlPort = 5038
+// The ports on which an LLDB in a container finds its adb server and tcb.
+const (
+	adbPort     = 5037
+	controlPort = 5038
+)
 
-// detachTimeout is how long LLDB has to let go of the process.
-const detachTimeout = 15 * time.Second
+const loadScript = "command script import " + session.Scripts + "/lldb/lldb_device.py"
 
-// debugger is LLDB in its container, waiting for a plan.
-type debugger struct {
+// contained is LLDB in its container, for the terminal or for an editor.
+type contained struct {
 	*session.Session
-	lldb   *session.Foreground
-	tunnel *tunnel
+	*tunnel
+	editor  session.Editor
+	running bool
+	// lldb is the one for the terminal, which starts early and waits for its plan.
+	lldb *session.Foreground
 }
 
-func (d *debugging) startDebugger(ctx context.Context, roots []string) (*debugger, error) {
+func (d *debugging) startDebugger(ctx context.Context, roots []string) (debugger, error) {
+	if d.CommandFile != "" {
+		return d.expectOwnLLDB()
+	}
 	for _, m := range d.SourceMap {
 		roots = append(roots, m.To)
 	}
@@ -37,80 +37,40 @@ func (d *debugging) startDebugger(ctx context.Context, roots []string) (*debugge
 	if err != nil {
 		return nil, err
 	}
-	load := "command script import " + session.Scripts + "/lldb/lldb_device.py"
-	lldb, err := s.Start(d.life, []string{"lldb", "--source-quietly", "-o", load, "-o", "tcb-start"}, !d.Batch)
-	if err != nil {
-		s.Close()
-		return nil, err
-	}
 	stdin, out := io.Pipe()
 	in, stdout := io.Pipe()
-	t := &tunnel{out: out, handlers: map[uint32]func(io.ReadWriteCloser){}}
+	c := &contained{Session: s, tunnel: &tunnel{out: out, handlers: map[uint32]func(io.ReadWriteCloser){}}, editor: d.Editor}
+	if d.Editor == nil {
+		if c.lldb, err = s.Start(d.life, []string{"lldb", "--source-quietly", "-o", loadScript, "-o", "tcb-start"}, !d.Batch); err != nil {
+			s.Close()
+			return nil, err
+		}
+	}
+	complaints := lines{os.Stderr, d.Terminal}
 	go func() {
 		defer stdin.Close()
 		defer stdout.Close()
-		_ = s.Run(d.life, session.Python("relay.py"), stdin, stdout, lines{os.Stderr, d.Terminal})
+		_ = s.Run(d.life, session.Python("relay.py"), stdin, stdout, complaints)
 	}()
-	go t.serve(in)
-	return &debugger{s, lldb, t}, nil
+	go c.serve(in)
+	return c, nil
 }
 
-// converse gives LLDB the device, the plan and the caller's streams, until it ends.
-func (d *debugging) converse(ctx context.Context, debugger *debugger, s *server, t target, p plan) error {
-	debugger.tunnel.listen(adbPort, gateway{debugger.tunnel, d.device.Serial, func(service string) (net.Conn, error) {
-		if service == "localabstract:"+s.socket {
-			return s.dial(d.life)
-		}
-		return d.device.Dial(d.life, service)
-	}}.handle)
+func (c *contained) ports() (adb, control uint32) { return adbPort, controlPort }
 
-	ending, askToEnd := context.WithCancelCause(d.life)
-	defer askToEnd(nil)
-	var first sync.Once
-	debugger.tunnel.listen(controlPort, func(conn io.ReadWriteCloser) {
-		first.Do(func() {
-			_ = json.NewEncoder(conn).Encode(p)
-			defer context.AfterFunc(ending, func() { fmt.Fprintln(conn, "end") })()
-			if err := d.obey(conn, t); err != nil {
-				askToEnd(err)
-				_, _ = io.Copy(io.Discard, conn)
-			}
-		})
-	})
-	context.AfterFunc(ending, func() {
-		if d.life.Err() == nil {
-			time.Sleep(detachTimeout)
-		}
-		debugger.Close()
-	})
-	debugger.lldb.OnSignal = func(signal os.Signal) { askToEnd(session.SignalStatus(signal)) }
-	err := debugger.lldb.Wait(ctx)
-	if cause := context.Cause(ending); cause != nil {
-		return cause
-	}
-	return err
+func (c *contained) provide(ctx context.Context, p *plan, files []string) error {
+	p.Scratch, c.running = session.Scratch, !p.Fresh
+	return c.Provide(ctx, files)
 }
 
-// obey serves the lines that lldb_device.py sends.
-func (d *debugging) obey(conn io.ReadWriter, t target) error {
-	for lines := bufio.NewReader(conn); ; {
-		line, err := lines.ReadString('\n')
-		if err != nil {
-			return nil
-		}
-		switch verb, text, _ := strings.Cut(line, " "); {
-		case line == "attached\n" && t.release != nil:
-			if err := t.release(); err != nil {
-				return errors.Join(errors.New("cannot let the process run"), err)
-			}
-		case line == "exited\n":
-			d.exited.Store(true)
-		case t.program == nil:
-		case verb == "input":
-			_, _ = io.WriteString(t.program, text)
-		case line == "end-input\n":
-			t.program.endInput()
-		}
-		fmt.Fprintln(conn, "done")
+func (c *contained) wait(ctx context.Context, talk *conversation) error {
+	if c.editor == nil {
+		c.lldb.OnSignal = func(signal os.Signal) { talk.askToEnd(session.SignalStatus(signal)) }
+		return c.lldb.Wait(ctx)
 	}
+	defer context.AfterFunc(ctx, func() { talk.askToEnd(ctx.Err()) })()
+	return c.editor(context.WithoutCancel(ctx), session.Adapter{
+		Session: c.Session, Command: []string{"lldb-dap"}, Request: "attach", Running: c.running,
+		Arguments: map[string]any{"initCommands": []string{loadScript, "tcb-connect"}, "attachCommands": []string{"tcb-attach"}},
+	})
 }

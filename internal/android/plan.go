@@ -7,7 +7,7 @@ import (
 	"github.com/tcb-dev/tcb/internal/session"
 )
 
-// plan is what lldb_device.py waits for.
+// plan is what lldb_link.py waits for.
 type plan struct {
 	Socket   string `json:"socket"`
 	PID      int    `json:"pid"`
@@ -22,6 +22,9 @@ type plan struct {
 	Breaks    []string          `json:"breaks"`
 	Commands  []string          `json:"commands"`
 	Batch     bool              `json:"batch"`
+	// Own says that the LLDB is the user's, and may have other targets. Scratch is a folder for this session.
+	Own     bool   `json:"own"`
+	Scratch string `json:"scratch"`
 }
 
 // roots are the folders and files in which to look for binaries and sources.
@@ -47,7 +50,7 @@ func (d *debugging) makePlan(ctx context.Context, t target, project *project) (p
 	}
 	p = plan{
 		PID: t.pid, Launched: t.launched, Fresh: t.program != nil, Gated: t.program != nil && !t.execed, ART: t.art,
-		Symbols: map[string]string{}, SourceMap: d.SourceMap, Breaks: d.Breaks, Commands: d.Commands, Batch: d.Batch,
+		Symbols: map[string]string{}, SourceMap: d.SourceMap, Breaks: d.Breaks, Commands: d.Commands, Batch: d.Batch, Own: d.CommandFile != "",
 	}
 	for _, b := range binaries {
 		p.Symbols[b.path], files = b.BuildID, append(files, b.path)

@@ -38,13 +38,16 @@ func (t *tunnel) send(kind byte, number uint32, data []byte) {
 	_, _ = t.out.Write(append(frame, data...))
 }
 
-// listen has a handler run for each connection to a port. The port is open before any later frame arrives.
-func (t *tunnel) listen(port uint32, handler func(io.ReadWriteCloser)) {
+// listen implements loopback. The port is open before any later frame arrives.
+func (t *tunnel) listen(port uint32, handler func(io.ReadWriteCloser)) (uint32, error) {
 	t.mu.Lock()
 	t.handlers[port] = handler
 	t.mu.Unlock()
 	t.send(listenFrame, port, nil)
+	return port, nil
 }
+
+func (t *tunnel) unlisten(port uint32) { t.send(unlistenFrame, port, nil) }
 
 // serve reads the relay's frames until they end.
 func (t *tunnel) serve(from io.Reader) {

@@ -19,11 +19,13 @@ const (
 	Unpacked = "unpacked"
 	// Sessions holds compiled passes and the debuggers' indexes, by image.
 	Sessions = "sessions"
-	Logs     = "logs"
+	// Sources holds copies of each image's headers and sources, for editors.
+	Sources = "sources"
+	Logs    = "logs"
 )
 
 // Folders lists them all.
-var Folders = []string{Downloads, Unpacked, Sessions, Logs}
+var Folders = []string{Downloads, Unpacked, Sessions, Sources, Logs}
 
 // Find returns the folder tcb in TCB_CACHE_DIR, or else in the user's cache folder.
 func Find() (Dir, error) {

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/tcb-dev/tcb/images"
 	"github.com/tcb-dev/tcb/internal/abi"
+	"github.com/tcb-dev/tcb/internal/config"
 	"github.com/tcb-dev/tcb/internal/pass"
 	"github.com/tcb-dev/tcb/internal/session"
 	"github.com/tcb-dev/tcb/internal/store"
@@ -31,6 +31,12 @@ func (o *sourceFlags) bind(cmd *cobra.Command) {
 	o.toolchain.bind(cmd)
 	cmd.Flags().StringArrayVarP(&o.defines, "define", "D", nil, "`NAME=VALUE`: a macro for C++ files, an option for CMake, a variable for make")
 	cmd.Flags().StringArrayVar(&o.flags, "cxxflag", nil, "a `flag` for the compiler, as in --cxxflag=-Iinclude")
+}
+
+// complete takes the flags that are not given from a file, and returns its source.
+func (o *sourceFlags) complete(file config.File) []string {
+	o.defines, o.flags = orElse(o.defines, file.Pass.Define), orElse(o.flags, file.Pass.CXXFlag)
+	return file.Locals(file.Pass.Source)
 }
 
 func (o *sourceFlags) source(names []string) (pass.Source, error) {
@@ -60,12 +66,29 @@ type jobFlags struct {
 func (o *jobFlags) bind(cmd *cobra.Command) {
 	o.sourceFlags.bind(cmd)
 	cmd.Flags().StringArrayVar(&o.passes, "pass", nil, "the `name` of a pass to run; repeat it for a pipeline, which may have LLVM's own passes too")
-	cmd.Args = func(cmd *cobra.Command, args []string) error {
-		if own, _ := splitAtDash(cmd, args); len(own) < 2 {
-			return errors.New("give the pass's source and then the input")
-		}
-		return nil
+}
+
+// complete fills in from tcb.toml what the command line leaves open, and returns the table that it used. That describes
+// the file's own source, so it does not apply to another.
+func (o *jobFlags) complete(own, optArgs *[]string) (config.Pass, error) {
+	if len(*own) > 1 {
+		return config.Pass{}, nil
 	}
+	file, err := config.Find()
+	if err != nil {
+		return config.Pass{}, err
+	}
+	table := file.Pass
+	if len(*own) == 1 {
+		table.Function = ""
+	}
+	input := orElse(*own, []string{file.Local(table.Input)})[0]
+	if len(table.Source) == 0 || input == "" {
+		return table, usage("give the pass's source and then the input, or name them in tcb.toml, which tcb init writes")
+	}
+	*own, *optArgs = append(o.sourceFlags.complete(file), input), orElse(*optArgs, table.Args)
+	o.passes = orElse(o.passes, table.Pass)
+	return table, nil
 }
 
 func splitAtDash(cmd *cobra.Command, args []string) (own, rest []string) {
@@ -76,9 +99,7 @@ func splitAtDash(cmd *cobra.Command, args []string) (own, rest []string) {
 }
 
 // with runs a function with the job that the arguments describe, in an open session.
-func (o *jobFlags) with(cmd *cobra.Command, args []string, debugging bool, run func(pass.Job, *session.Session) error) (err error) {
-	ctx := cmd.Context()
-	own, optArgs := splitAtDash(cmd, args)
+func (o *jobFlags) with(ctx context.Context, own, optArgs []string, debugging bool, run func(pass.Job, *session.Session) error) (err error) {
 	job := pass.Job{OptArgs: optArgs, InClang: o.inClang}
 	for _, name := range o.passes {
 		if strings.ContainsAny(name, "(<") {

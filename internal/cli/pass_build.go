@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tcb-dev/tcb/images"
+	"github.com/tcb-dev/tcb/internal/config"
 	"github.com/tcb-dev/tcb/internal/pass"
 	"github.com/tcb-dev/tcb/internal/session"
 	"github.com/tcb-dev/tcb/internal/store"
@@ -15,12 +16,19 @@ func passBuildCommand() *cobra.Command {
 	var o sourceFlags
 	var output string
 	cmd := &cobra.Command{
-		Use:     "build SOURCE...",
+		Use:     "build [SOURCE...]",
 		Short:   "Compile C++ files, a CMake project or a Make project into a plugin, and print its path",
 		Example: "  tcb pass build count.cpp -o count.so\n  tcb pass build . -D WITH_TRACING=ON",
-		Args:    cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx := cmd.Context()
+			if len(args) == 0 {
+				file, err := config.Find()
+				if args = o.complete(file); err != nil {
+					return err
+				} else if len(args) == 0 {
+					return usage("give the pass's source, or name it in tcb.toml, which tcb init writes")
+				}
+			}
 			source, err := o.source(args)
 			if err != nil {
 				return err

@@ -11,13 +11,17 @@ func passRunCommand() *cobra.Command {
 	var o jobFlags
 	var diff bool
 	cmd := &cobra.Command{
-		Use:   "run SOURCE... INPUT [-- OPT-ARGS...]",
+		Use:   "run [SOURCE... INPUT] [-- OPT-ARGS...]",
 		Short: "Run a pass on a .ll, .bc, .c or .cpp file",
 		Example: `  tcb pass run count.cpp two.ll
   tcb pass run . two.c --pass mem2reg --pass fold --diff
   tcb pass run count.so two.ll -- -S -o out.ll`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return o.with(cmd, args, false, func(job pass.Job, open *session.Session) error { return job.Run(cmd.Context(), open, diff) })
+			own, optArgs := splitAtDash(cmd, args)
+			if _, err := o.complete(&own, &optArgs); err != nil {
+				return err
+			}
+			return o.with(cmd.Context(), own, optArgs, false, func(job pass.Job, open *session.Session) error { return job.Run(cmd.Context(), open, diff) })
 		},
 	}
 	o.bind(cmd)

@@ -29,7 +29,7 @@ func usage(format string, args ...any) error { return UsageError{fmt.Errorf(form
 func Run(ctx context.Context, args []string) error {
 	root := group("tcb", "Build pinned LLVM toolchains, and debug passes and Android programs with them",
 		buildCommand(), keyCommand(), lsCommand(), inspectCommand(), rmCommand(), pruneCommand(), doctorCommand(),
-		shellCommand(), passCommand(), traceCommand(), symbolizeCommand(), versionCommand())
+		shellCommand(), passCommand(), traceCommand(), symbolizeCommand(), dapCommand(), initCommand(), versionCommand())
 	root.Example = "  tcb build llvm --version 10 --debug\n  tcb pass debug count.cpp two.ll"
 	root.SilenceErrors, root.SilenceUsage, root.Version = true, true, version()
 	root.SetArgs(args)

@@ -10,15 +10,17 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tcb-dev/tcb/images"
+	"github.com/tcb-dev/tcb/internal/config"
 	"github.com/tcb-dev/tcb/internal/session"
 	"github.com/tcb-dev/tcb/internal/store"
+	"github.com/tcb-dev/tcb/toolchains"
 )
 
 // toolchainFlag is --toolchain, which every session takes.
 type toolchainFlag struct{ name string }
 
 func (o *toolchainFlag) bind(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&o.name, "toolchain", "", "the `image`: a tag, a key prefix, or a form such as llvm-10-debug (default: TCB_TOOLCHAIN, or the only one)")
+	cmd.Flags().StringVar(&o.name, "toolchain", "", "the `image`: a tag, a key prefix, or a form such as llvm-10-debug (default: TCB_TOOLCHAIN, tcb.toml, or the only one)")
 	_ = cmd.RegisterFlagCompletionFunc("toolchain", completeToolchain)
 }
 
@@ -37,12 +39,27 @@ func (o *toolchainFlag) withAny(ctx context.Context, tools []string, run func(st
 	return withStore(ctx, "auto", func(s store.Store) error {
 		// A session needs the answer later.
 		go func() { _, _ = s.Engine.Info() }()
-		image, err := s.Choose(ctx, cmp.Or(o.name, os.Getenv("TCB_TOOLCHAIN")), tools)
+		image, err := o.choose(ctx, s, tools)
 		if err != nil {
 			return err
 		}
 		return run(s, image)
 	})
+}
+
+func (o *toolchainFlag) named() string { return cmp.Or(o.name, os.Getenv("TCB_TOOLCHAIN")) }
+
+func (o *toolchainFlag) choose(ctx context.Context, s store.Store, tools []string) (images.Image, error) {
+	if o.named() == "" {
+		file, err := config.Find()
+		if err != nil {
+			return images.Image{}, err
+		}
+		if r := recipeFor(file, toolchains.LLVM); r != nil {
+			return r.provide(ctx, s)
+		}
+	}
+	return s.Choose(ctx, o.named(), tools)
 }
 
 func inSession(ctx context.Context, s store.Store, image images.Image, reads []string, run func(*session.Session) error) error {
@@ -74,7 +91,7 @@ All other flags but --toolchain belong to that.`,
 			if attach {
 				return session.Guarded(func() error { return device.run(ctx, toolchain.name, args) })
 			}
-			if flag := device.given(); flag != "" {
+			if flag := firstGiven(device.flags); flag != "" {
 				return usage("--%s needs --attach-device", flag)
 			}
 			if len(args) == 0 {
@@ -93,6 +110,6 @@ All other flags but --toolchain belong to that.`,
 	cmd.Flags().SetInterspersed(false)
 	toolchain.bind(cmd)
 	cmd.Flags().BoolVar(&attach, "attach-device", false, "debug on an Android device, through your adb server")
-	device.bind(cmd)
+	device.bind(cmd, true)
 	return cmd
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -86,9 +85,8 @@ func (o *symbolizeFlags) resolve(ctx context.Context, lines []stack.Line, binari
 		reads = append(reads, b.Path)
 	}
 	err = withStore(ctx, "auto", func(s store.Store) error {
-		name := cmp.Or(o.toolchain.name, os.Getenv("TCB_TOOLCHAIN"))
 		var image images.Image
-		if image, err = s.Choose(ctx, name, nil); err != nil && name == "" && len(binaries) > 0 {
+		if image, err = o.toolchain.choose(ctx, s, nil); err != nil && o.toolchain.named() == "" && len(binaries) > 0 {
 			image, err = s.AnyDebugger(ctx)
 		}
 		if err != nil {

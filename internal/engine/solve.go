@@ -67,6 +67,12 @@ func (e *Engine) Export(ctx context.Context, job Job, tag string, describe func(
 		if err != nil {
 			return err
 		}
+		if manifest.Product != images.Server {
+			if text, err = readFile(ctx, result.Ref, images.ContentPath); err != nil {
+				return err
+			}
+			manifest.Content = string(text)
+		}
 		label, err := json.Marshal(manifest)
 		if err != nil {
 			return err

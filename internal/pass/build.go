@@ -1,24 +1,18 @@
 package pass
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/moby/sys/atomicwriter"
 
 	"github.com/tcb-dev/tcb/internal/session"
 )
-
-// compileCommand is an entry of compile_commands.json. Other tools' entries have other fields, which are kept.
-type compileCommand map[string]any
 
 // Build compiles a pass, copies its plugins to the host and returns their paths.
 // output is a file, a folder, or empty for the current folder.
@@ -48,13 +42,7 @@ func Build(ctx context.Context, s *session.Session, source Source, output string
 		}
 		paths = append(paths, path)
 	}
-	dir := s.Dir
-	if source.Kind != Files {
-		dir = source.Paths[0]
-	}
-	if err := mergeCommands(filepath.Join(dir, "compile_commands.json"), a.Commands); err != nil {
-		note("compile_commands.json is left as it is: %v", err)
-	}
+	writeCommands(ctx, s, source, a.Commands)
 	return paths, nil
 }
 
@@ -92,32 +80,4 @@ func copyOut(s *session.Session, from, to string) error {
 		return fmt.Errorf("cannot write %s: %w", to, err)
 	}
 	return nil
-}
-
-// mergeCommands replaces the entries for the files that were compiled, and keeps the rest.
-func mergeCommands(path string, commands []compileCommand) error {
-	var all []compileCommand
-	old, err := os.ReadFile(path)
-	if err == nil {
-		err = json.Unmarshal(bytes.TrimPrefix(old, []byte("\ufeff")), &all)
-	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	all = slices.DeleteFunc(all, func(old compileCommand) bool {
-		return slices.ContainsFunc(commands, func(c compileCommand) bool { return c.file() == old.file() })
-	})
-	text, err := json.MarshalIndent(append(all, commands...), "", "  ")
-	if err != nil {
-		return err
-	}
-	return atomicwriter.WriteFile(path, append(text, '\n'), 0o644)
-}
-
-func (c compileCommand) file() string {
-	file, _ := c["file"].(string)
-	if dir, ok := c["directory"].(string); ok && !filepath.IsAbs(file) {
-		return filepath.Join(dir, file)
-	}
-	return file
 }

@@ -12,10 +12,12 @@ import (
 	"github.com/tcb-dev/tcb/internal/session"
 )
 
+const loadScript = "command script import " + session.Scripts + "/lldb/lldb_pass.py"
+
 // Debuggers maps each debugger's name to its command line.
 var Debuggers = map[string][]string{
 	"gdb":  {"gdb", "-q", "-ex", "python import gdb_pass; gdb_pass.main()"},
-	"lldb": {"lldb-16", "--source-quietly", "-o", "command script import " + session.Scripts + "/lldb/lldb_pass.py", "-o", "tcb-start"},
+	"lldb": {"lldb-16", "--source-quietly", "-o", loadScript, "-o", "tcb-start"},
 }
 
 // DebugOptions say where to stop and what to do there.
@@ -40,40 +42,64 @@ type debugPlan struct {
 
 // Debug runs the pass in a debugger, to its first stop.
 func (j Job) Debug(ctx context.Context, s *session.Session, opts DebugOptions) error {
-	if err := oneLine(slices.Concat(j.OptArgs, j.Passes, opts.Breaks)...); err != nil {
-		return err
-	}
 	// The debugger reads opt's symbols while the pass compiles.
-	program := images.Opt
-	if j.InClang {
-		program = images.Clang
-	}
-	debugger, err := s.Start(ctx, append([]string{"env", "TCB_PROGRAM=" + program}, Debuggers[opts.Debugger]...), !opts.Batch)
+	debugger, err := s.Start(ctx, append([]string{"env", "TCB_PROGRAM=" + j.program()}, Debuggers[opts.Debugger]...), !opts.Batch)
 	if err != nil {
 		return err
 	}
-	inv, err := j.ready(ctx, s, true, noOutput...)
-	if err != nil {
-		return err
-	}
-	plan := debugPlan{DebugOptions: opts, Args: inv.optArgs, Request: inv.request}
-	if len(opts.Breaks) == 0 {
-		if plan.Entries = inv.entries; len(plan.Entries) == 0 {
-			return errors.New("the plugin's symbols do not show where the pass starts; name a place with --break, or give the pass's source")
-		}
-		if opts.Function != "" && inv.moduleOnly {
-			return errors.New("a module pass runs once for all functions, so --function needs a --break at a place that works on one function")
-		}
-	}
-	if opts.Function != "" {
-		if plan.Function, err = findFunction(opts.Function, inv.functions); err != nil {
-			return err
-		}
-	}
-	if err := s.SendPlan(plan); err != nil {
+	if _, err := j.sendPlan(ctx, s, opts, len(opts.Breaks) == 0); err != nil {
 		return err
 	}
 	return debugger.Wait(ctx)
+}
+
+// DebugIn runs the pass for an editor.
+func (j Job) DebugIn(ctx context.Context, s *session.Session, opts DebugOptions, editor session.Editor) error {
+	inv, err := j.sendPlan(ctx, s, opts, false)
+	if err != nil {
+		return err
+	}
+	writeCommands(ctx, s, j.Source, inv.answer.Commands)
+	return editor(ctx, session.Adapter{
+		Session: s, Command: []string{"lldb-vscode-16"}, Request: "launch",
+		Arguments: map[string]any{
+			"program": j.program(), "args": inv.optArgs, "cwd": s.Dir, "env": []string{"LD_PRELOAD=" + inv.answer.Printer},
+			"initCommands": []string{loadScript},
+		},
+	})
+}
+
+func (j Job) program() string {
+	if j.InClang {
+		return images.Clang
+	}
+	return images.Opt
+}
+
+// sendPlan builds the pass, and tells the session's debugger what to run. needsEntry says that the pass's entry is the only stop.
+func (j Job) sendPlan(ctx context.Context, s *session.Session, opts DebugOptions, needsEntry bool) (invocation, error) {
+	if err := oneLine(slices.Concat(j.OptArgs, j.Passes, opts.Breaks)...); err != nil {
+		return invocation{}, err
+	}
+	inv, err := j.ready(ctx, s, true, noOutput...)
+	if err != nil {
+		return inv, err
+	}
+	plan := debugPlan{DebugOptions: opts, Args: inv.optArgs, Request: inv.request}
+	if len(opts.Breaks) == 0 {
+		if plan.Entries = inv.entries; len(plan.Entries) == 0 && needsEntry {
+			return inv, errors.New("the plugin's symbols do not show where the pass starts; name a place with --break, or give the pass's source")
+		}
+		if opts.Function != "" && inv.moduleOnly {
+			return inv, errors.New("a module pass runs once for all functions, so --function needs a --break at a place that works on one function")
+		}
+	}
+	if opts.Function != "" {
+		if plan.Function, err = findFunction(opts.Function, inv.answer.Input.Functions); err != nil {
+			return inv, err
+		}
+	}
+	return inv, s.SendPlan(plan)
 }
 
 // findFunction takes an IR name, with or without its @, or the C++ name of a function that has no overloads.

@@ -40,6 +40,8 @@ type answer struct {
 		Functions, Optnone []string
 	}
 	Commands []compileCommand
+	// Printer is the library that prints IR, if the request is to debug.
+	Printer string
 }
 
 type plugin struct {

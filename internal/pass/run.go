@@ -49,8 +49,7 @@ func (j Job) hasOption(names ...string) bool {
 type invocation struct {
 	plan
 	request request
-	// functions are those that the input defines.
-	functions []string
+	answer  answer
 	// optArgs are all of opt's arguments.
 	optArgs []string
 }
@@ -82,7 +81,7 @@ func (j Job) ready(ctx context.Context, s *session.Session, debug bool, output .
 	if err != nil {
 		return inv, err
 	}
-	inv.functions = a.Input.Functions
+	inv.answer = a
 	if j.InClang {
 		if inv.plan, err = planInClang(manifest.Facts, a.Plugins); err == nil {
 			inv.optArgs, err = frontendArgs(ctx, s, slices.Concat(inv.args, []string{"-O2", "-c", inv.request.Input, "-o", "/dev/null"}, j.OptArgs))
@@ -97,7 +96,7 @@ func (j Job) ready(ctx context.Context, s *session.Session, debug bool, output .
 	}
 	inv.optArgs = slices.Concat(inv.args, j.OptArgs, output, []string{a.Input.Path})
 
-	if len(inv.functions) == 0 && !inv.moduleOnly {
+	if len(a.Input.Functions) == 0 && !inv.moduleOnly {
 		note("%s defines no function for the pass to work on", inv.request.Input)
 	}
 	if inv.hooked {

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/tcb-dev/tcb/images"
+	"github.com/tcb-dev/tcb/internal/cache"
 	"github.com/tcb-dev/tcb/internal/engine"
 )
 
@@ -25,7 +26,7 @@ func (h Host) OpenAnywhere(ctx context.Context, image images.Image, reads ...str
 	if err != nil {
 		return nil, err
 	}
-	s := &Session{Image: image}
+	s := &Session{Image: image, cache: h.Cache, cacheDir: h.Cache.Path(cache.Sessions, cacheName(image))}
 	if s.Dir, err = RealPath("."); err != nil {
 		return nil, err
 	}

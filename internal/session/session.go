@@ -52,6 +52,7 @@ type Session struct {
 	Image images.Image
 	// Dir is the current folder, with no symbolic link in it.
 	Dir       string
+	cache     cache.Dir
 	cacheDir  string
 	mounts    []engine.Mount
 	container *engine.Container
@@ -83,7 +84,7 @@ func (h Host) open(ctx context.Context, image images.Image, reads, command []str
 	if _, err := h.Cache.Make(cache.Sessions, name, "home"); err != nil {
 		return nil, err
 	}
-	s := &Session{Image: image, Dir: dir, cacheDir: h.Cache.Path(cache.Sessions, name), mounts: mounts}
+	s := &Session{Image: image, Dir: dir, cache: h.Cache, cacheDir: h.Cache.Path(cache.Sessions, name), mounts: mounts}
 	spec := s.containerSpec(version, command)
 	spec.Mounts = append(mounts, engine.Mount{Source: scriptDir, Target: Scripts, ReadOnly: true}, engine.Mount{Source: s.cacheDir, Target: Cache})
 	s.container, err = h.Engine.Start(ctx, spec)
@@ -148,6 +149,12 @@ func (s *Session) OpenFile(path string) (*os.File, error) {
 		return nil, err
 	}
 	return os.OpenInRoot(s.Dir, inside)
+}
+
+// Scripts is the folder in which the host has the sessions' scripts.
+func (h Host) Scripts() (string, error) {
+	_, dir, err := unpackScripts(h.Cache)
+	return dir, err
 }
 
 func unpackScripts(root cache.Dir) (version, dir string, err error) {

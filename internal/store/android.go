@@ -37,38 +37,45 @@ func (s Store) checkLicence(spec toolchains.Spec, accepted bool) error {
 		"To use an NDK that you have, set ANDROID_NDK_HOME or give it with --ndk", spec.Archive.Name, Size(spec.Archive.Size), toolchains.NDKLicence)
 }
 
-// DeviceTools returns the images for a session on a device. lldb is the value of --toolchain and server that of --ndk; both may be empty.
-func (s Store) DeviceTools(ctx context.Context, lldb, server string) (debugger, servers images.Image, err error) {
-	info, err := s.Engine.Info()
+// native lists the images of a product that the engine can run without emulation.
+func (s Store) native(ctx context.Context, product string) ([]images.Image, string, error) {
+	arch, err := s.Arch(ctx)
 	if err != nil {
-		return debugger, servers, err
+		return nil, "", err
 	}
 	list, err := s.Engine.Images(ctx)
-	if err != nil {
-		return debugger, servers, err
-	}
-	list = slices.DeleteFunc(list, func(image images.Image) bool { return image.Manifest.Arch != info.Arch })
-	if servers, err = s.chooseServers(ctx, only(images.Server, list), server, info.Arch); err != nil {
-		return debugger, servers, err
-	}
-	if lldb == "" {
-		major := servers.Manifest.Major()
-		paired := toolchains.PairedLLDB(major)
-		list = slices.DeleteFunc(only(images.LLDB, list), func(image images.Image) bool { return image.Manifest.Major() < min(major, paired) })
-		list = prefer(list, func(image images.Image) bool { return image.Manifest.Major() == paired })
-		if list = prefer(list, func(image images.Image) bool { return image.Manifest.Features["lzma"] }); len(list) > 0 {
-			return list[0], servers, nil
-		}
-		lldb = "lldb-" + strconv.Itoa(paired) + "-packaged"
-	}
-	if debugger, err = s.Choose(ctx, lldb, nil); err == nil && debugger.Manifest.Product != images.LLDB {
-		err = fmt.Errorf("%s is not an LLDB; drop --toolchain, or name one such as lldb-%d-packaged", lldb, toolchains.DefaultLLDB)
-	}
-	return debugger, servers, err
+	return slices.DeleteFunc(only(product, list), func(image images.Image) bool { return image.Manifest.Arch != arch }), arch, err
 }
 
-// chooseServers prefers an NDK on disk, since that is the one that compiles the user's code.
-func (s Store) chooseServers(ctx context.Context, built []images.Image, value, arch string) (images.Image, error) {
+// LLDB returns the LLDB that --toolchain names, or with no name one that pairs with some servers.
+func (s Store) LLDB(ctx context.Context, name string, servers images.Image) (images.Image, error) {
+	if name == "" {
+		list, _, err := s.native(ctx, images.LLDB)
+		if err != nil {
+			return images.Image{}, err
+		}
+		major := servers.Manifest.Major()
+		paired := toolchains.PairedLLDB(major)
+		list = slices.DeleteFunc(list, func(image images.Image) bool { return image.Manifest.Major() < min(major, paired) })
+		list = prefer(list, func(image images.Image) bool { return image.Manifest.Major() == paired })
+		if list = prefer(list, func(image images.Image) bool { return image.Manifest.Features["lzma"] }); len(list) > 0 {
+			return list[0], nil
+		}
+		name = "lldb-" + strconv.Itoa(paired) + "-packaged"
+	}
+	image, err := s.Choose(ctx, name, nil)
+	if err == nil && image.Manifest.Product != images.LLDB {
+		err = fmt.Errorf("%s is not an LLDB; drop --toolchain, or name one such as lldb-%d-packaged", name, toolchains.DefaultLLDB)
+	}
+	return image, err
+}
+
+// Servers returns the image for a value of --ndk, which may be empty. It prefers an NDK on disk, since that is the one that compiles the user's code.
+func (s Store) Servers(ctx context.Context, value string) (images.Image, error) {
+	built, arch, err := s.native(ctx, images.Server)
+	if err != nil {
+		return images.Image{}, err
+	}
 	fits := func(image images.Image) bool {
 		return value == "" || strings.EqualFold(value, images.NDKName(image.Manifest.NDK))
 	}

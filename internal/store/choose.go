@@ -121,12 +121,21 @@ func (s Store) provide(ctx context.Context, name string, product toolchains.Prod
 	if err != nil {
 		return images.Image{}, err
 	}
-	if spec.Kind.FromSource() {
-		return images.Image{}, fmt.Errorf("there is no %s yet; it takes about %v of CPU time and %s of disk to build with: tcb build %s --version %s%s",
-			name, spec.Needs().CPU.Round(time.Minute), Size(spec.Needs().Disk), product, version, flag)
+	return s.Provide(ctx, spec, BuildOptions{}, fmt.Sprintf("tcb build %s --version %s%s", product, version, flag))
+}
+
+// Provide returns a spec's image for a session, which never compiles one. command is the one that would.
+func (s Store) Provide(ctx context.Context, spec toolchains.Spec, opts BuildOptions, command string) (images.Image, error) {
+	name := images.ShortName(string(spec.Product), spec.Major, string(spec.Kind))
+	opts.onMiss = func() error {
+		if spec.Kind.FromSource() {
+			return fmt.Errorf("there is no %s yet; it takes about %v of CPU time and %s of disk to build with: %s",
+				name, spec.Needs().CPU.Round(time.Minute), Size(spec.Needs().Disk), command)
+		}
+		s.Display.Note("building %s first", name)
+		return nil
 	}
-	s.Display.Note("building %s first", name)
-	built, err := s.Build(ctx, spec, BuildOptions{})
+	built, err := s.Build(ctx, spec, opts)
 	return built.Image, err
 }
 

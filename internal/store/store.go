@@ -36,6 +36,10 @@ type BuildOptions struct {
 	Archive Supplier
 	// AcceptLicence allows the download of an NDK.
 	AcceptLicence bool
+	// Digest is the one image that a shared cache may supply.
+	Digest string
+	// onMiss is asked before anything is built.
+	onMiss func() error
 }
 
 // Built is an image, and what compiling it cost if that was needed.
@@ -59,6 +63,18 @@ func Tag(spec toolchains.Spec) string {
 	return images.Tag(string(spec.Product), spec.Major, string(spec.Kind), llb.Key(spec))
 }
 
+// Has reports whether the engine has a spec's image.
+func (s Store) Has(ctx context.Context, spec toolchains.Spec) bool {
+	_, err := s.Engine.Image(ctx, Tag(spec))
+	return err == nil
+}
+
+// Arch is the architecture that is built for.
+func (s Store) Arch(context.Context) (string, error) {
+	info, err := s.Engine.Info()
+	return info.Arch, err
+}
+
 // Build returns the spec's image, and builds it unless the engine has it.
 func (s Store) Build(ctx context.Context, spec toolchains.Spec, opts BuildOptions) (Built, error) {
 	key, tag := llb.Key(spec), Tag(spec)
@@ -70,6 +86,11 @@ func (s Store) Build(ctx context.Context, spec toolchains.Spec, opts BuildOption
 		return Built{}, err
 	}
 
+	if opts.onMiss != nil {
+		if err := opts.onMiss(); err != nil {
+			return Built{}, err
+		}
+	}
 	if err := s.checkLicence(spec, opts.AcceptLicence); err != nil {
 		return Built{}, err
 	}

@@ -20,4 +20,5 @@ ln -s /usr/bin/clang++-16 /usr/local/bin/clang++
 python3 -B /tcb/scripts/components.py
 ldconfig
 python3 -B /tcb/scripts/measure.py >/opt/llvm/facts.json
-exec sh /tcb/common/tidy.sh
+sh /tcb/common/tidy.sh
+exec python3 -B /tcb/common/content.py

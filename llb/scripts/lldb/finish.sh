@@ -14,4 +14,5 @@ HOME=/nonexistent /opt/llvm/bin/lldb --batch --source-quietly -o 'command script
 # Sessions cannot write bytecode, and the module lldb is large.
 PYTHONHASHSEED=0 python3 -m compileall -f -qq --invalidation-mode unchecked-hash "$(/opt/llvm/bin/lldb --python-path)/lldb/__init__.py"
 find /opt/llvm/ -name '*.pyc' -exec touch -d "@$SOURCE_DATE_EPOCH" {} +
-exec sh /tcb/common/tidy.sh
+sh /tcb/common/tidy.sh
+exec python3 -B /tcb/common/content.py

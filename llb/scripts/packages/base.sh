@@ -1,5 +1,5 @@
 #!/bin/sh
-# Install the base packages properly, over their bare files.
+# Install the base packages properly, over their bare files, and leave the system in /tcb/out.
 set -eu
 : >/var/lib/dpkg/status
 ln -s mawk /usr/bin/awk
@@ -15,6 +15,10 @@ path-exclude=/usr/lib/llvm-*/lib/libPolly*.a
 END
 rm -rf /usr/share/doc/* /usr/share/info/* /usr/share/locale/* /usr/share/man/*/*
 dpkg --force-depends --install /tcb/files/*
-# Later steps and sessions mount things here.
-mkdir -p /tcb/common /tcb/in /tcb/out /tcb/session /tcb/cache
-exec sh /tcb/scripts/tidy.sh
+sh /tcb/scripts/tidy.sh
+
+# A builder makes each missing mount point, with the time of day. So the layer is a copy of this root, and has them all.
+tar -C / --exclude=./dev --exclude=./proc --exclude=./sys --exclude=./tcb --exclude=./etc/hosts --exclude=./etc/resolv.conf -c . | tar -C /tcb/out -x
+cd /tcb/out
+mkdir dev proc sys tcb tcb/cache tcb/common tcb/files tcb/in tcb/out tcb/scripts tcb/session
+touch -d "@$SOURCE_DATE_EPOCH" etc/hosts etc/resolv.conf etc dev proc sys tcb/* tcb

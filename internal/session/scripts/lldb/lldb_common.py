@@ -34,3 +34,8 @@ def break_at(target: Any, text: str) -> Any:
     if condition:
         breakpoint_.SetCondition(condition)
     return breakpoint_
+
+
+def stops_at_entry(target: Any, entry: str) -> bool:
+    """entry is yes, no, or auto for: unless there is a breakpoint."""
+    return entry == "yes" or (entry == "auto" and not target.GetNumBreakpoints())

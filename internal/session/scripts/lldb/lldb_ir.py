@@ -54,6 +54,12 @@ def ir_summary(value: Any, _: object) -> str:
     return f"\n{text}" if "\n" in text else text.strip()
 
 
+def brief_summary(value: Any, _: object) -> str:
+    """For an editor's narrow list of variables. The mark has tcb drop the address that the adapter puts first."""
+    null = value.GetType().IsPointerType() and not value.GetValueAsUnsigned()
+    return "\ufdd1" + ("nullptr" if null else ir_summary(value, _).strip())
+
+
 def string_summary(value: Any, _: object) -> str:
     data, length = (value.GetChildMemberWithName(name).GetValueAsUnsigned() for name in ("Data", "Length"))
     text = value.GetProcess().ReadMemory(data, min(length, 4096), lldb.SBError()) if length else b""

@@ -1,4 +1,4 @@
-"""Carry out the plan of `tcb pass debug` in lldb, and add the command rerun."""
+"""Carry out the plan for a pass in lldb: for the terminal, with the command rerun, or for an editor."""
 
 import os
 import sys
@@ -13,7 +13,7 @@ import lldb_ir
 import native
 from common import Failure, say
 from ir_kinds import CRASH_SIGNALS, frame_that_matters, is_plugin, rebuild, wait_for_plan
-from lldb_common import break_at, execute
+from lldb_common import break_at, execute, stops_at_entry
 
 MAX_FRAMES = 200
 # Without arguments, whose summaries would be pages of IR.
@@ -25,8 +25,8 @@ SETUP = [
     f'settings set frame-format-unique "{FRAME}"',
     "type summary add --skip-pointers --python-function lldb_pass.lldb_ir.ir_summary --recognizer-function lldb_pass.lldb_ir.is_ir",
     "type summary add --skip-pointers --python-function lldb_pass.lldb_ir.string_summary llvm::StringRef",
-    "command script add --function lldb_pass.rerun rerun",
     "command script add --function lldb_pass.start tcb-start",
+    "command script add --function lldb_pass.go tcb-go",
 ]
 
 plan: dict[str, Any] = {}
@@ -63,8 +63,8 @@ def summary(frame: Any) -> tuple[str, str, bool]:
     return frame.GetFunctionName() or "", frame.GetLineEntry().GetFileSpec().fullpath or "", is_plugin(path_of(frame.GetModule()))
 
 
-def set_breakpoints(target: Any) -> None:
-    for entry in plan["entries"] or ():
+def set_breakpoints(target: Any, at_entry: bool) -> None:
+    for entry in (plan["entries"] or ()) if at_entry else ():
         asked.append((target.BreakpointCreateByName(entry["symbol"]), entry["function"]))
     for text in plan["breaks"] or ():
         asked.append((break_at(target, text), text))
@@ -122,12 +122,23 @@ def start(debugger: Any, _command: str, _result: object, _: object) -> None:
     debugger.SetAsync(False)
     target = debugger.CreateTarget(os.environ["TCB_PROGRAM"])
     debugger.GetCommandInterpreter().HandleCommand("target stop-hook add -P lldb_pass.SelectFrame", lldb.SBCommandReturnObject())
+    execute(debugger, "command script add --function lldb_pass.rerun rerun")
     plan.update(wait_for_plan())
-    set_breakpoints(target)
+    set_breakpoints(target, not plan["breaks"])
     worked = launch(debugger) and all([execute(debugger, command) for command in plan["commands"] or ()])
     if plan["batch"]:
         os._exit(0 if worked else 1)
     debugger.SetAsync(was_async)
+
+
+def go(debugger: Any, entry: str, _result: object, _: object) -> None:
+    """For the adapter: set the first stop."""
+    plan.update(wait_for_plan())
+    target = debugger.GetSelectedTarget()
+    # In an editor nobody types the star.
+    execute(debugger, "type summary delete lldb_pass.lldb_ir.is_ir")
+    execute(debugger, "type summary add --python-function lldb_pass.lldb_ir.brief_summary --recognizer-function lldb_pass.lldb_ir.is_ir")
+    set_breakpoints(target, stops_at_entry(target, "no" if entry == "auto" and plan["breaks"] else entry))
 
 
 def __lldb_init_module(debugger: Any, _: object) -> None:

@@ -65,11 +65,9 @@ def prepare(request: Json) -> Json:
         paths, commands = build(request["source"])
         return {"plugins": [{"path": path} for path in paths], "commands": commands}
     ir = in_background(lambda: read_input.prepare(request["input"], request["input_form"]))
-    printer = in_background(lambda: request.get("debug") and native.library("ir_printer"))
-    paths, _ = build(request["source"])
-    answer = {"plugins": find_passes.find(paths, request["passes"] or []), "input": ir()}
-    printer()
-    return answer
+    printer = in_background(lambda: native.library("ir_printer") if request.get("debug") else "")
+    paths, commands = build(request["source"])
+    return {"plugins": find_passes.find(paths, request["passes"] or []), "input": ir(), "commands": commands, "printer": printer()}
 
 
 def main() -> None:

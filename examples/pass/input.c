@@ -1,0 +1,3 @@
+int triple(int x) { return x * 3; }
+
+int bits(int bytes) { return bytes * 8; }

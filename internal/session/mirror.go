@@ -1,0 +1,119 @@
+package session
+
+import (
+	"archive/tar"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/moby/sys/atomicwriter"
+
+	"github.com/tcb-dev/tcb/internal/cache"
+)
+
+// InImage reports whether a session has a path from its image, and not from the host.
+func InImage(path string) bool { return filepath.IsAbs(path) && hidesImage(path) }
+
+// HostPath is where the host has a path of the session. For one in the image, Mirror must put it there.
+func (s *Session) HostPath(path string) string {
+	switch path = filepath.Clean(path); {
+	case within(path, Cache):
+		return s.cacheDir + strings.TrimPrefix(path, Cache)
+	case InImage(path):
+		return s.cache.Path(cache.Sources, cacheName(s.Image), path)
+	}
+	return path
+}
+
+// OwnPath undoes HostPath. It also takes another image's mirror, where an editor may have kept a breakpoint.
+func (s *Session) OwnPath(path string) (string, bool) {
+	if within(path, s.cacheDir) {
+		return Cache + strings.TrimPrefix(path, s.cacheDir), true
+	}
+	inside, ok := strings.CutPrefix(path, s.cache.Path(cache.Sources)+"/")
+	_, inside, _ = strings.Cut(inside, "/")
+	return "/" + inside, ok
+}
+
+// Mirror copies files and folders of the image to their host paths, read-only. It passes over those that the image lacks.
+func (s *Session) Mirror(ctx context.Context, paths ...string) error {
+	root, err := s.cache.Make(cache.Sources, cacheName(s.Image))
+	if err != nil {
+		return err
+	}
+	read, write := io.Pipe()
+	defer read.Close()
+	go func() {
+		command := []string{"tar", "--create", "--dereference", "--hard-dereference", "--ignore-failed-read", "--null", "--files-from=-"}
+		write.CloseWithError(s.Run(ctx, command, strings.NewReader(strings.Join(paths, "\x00")), write, io.Discard))
+	}()
+	for files := tar.NewReader(read); ; {
+		header, err := files.Next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if header.Typeflag == tar.TypeReg && filepath.IsLocal(header.Name) {
+			if err := keep(filepath.Join(root, header.Name), files); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+func keep(path string, content io.Reader) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	draft, err := os.CreateTemp(filepath.Dir(path), ".draft")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(draft.Name())
+	_, err = io.Copy(draft, content)
+	if err := errors.Join(err, draft.Chmod(0o444), draft.Close()); err != nil {
+		return err
+	}
+	return os.Rename(draft.Name(), path)
+}
+
+// MirrorHeaders mirrors some folders once, with those in which the session's compiler finds the system's headers. It returns the host paths of the latter.
+func (s *Session) MirrorHeaders(ctx context.Context, folders ...string) ([]string, error) {
+	record := s.cache.Path(cache.Sources, cacheName(s.Image), "system-headers")
+	text, err := os.ReadFile(record)
+	if err != nil {
+		var said strings.Builder
+		// The editor's clang has built-in headers of its own.
+		if err := s.Run(ctx, []string{"clang++-16", "-nobuiltininc", "-v", "-E", "-x", "c++", "/dev/null"}, nil, io.Discard, &said); err != nil {
+			return nil, err
+		}
+		_, list, _ := strings.Cut(said.String(), "<...> search starts here:")
+		list, _, _ = strings.Cut(list, "End of search list")
+		for _, folder := range strings.Fields(list) {
+			folders = append(folders, filepath.Clean(folder))
+		}
+		if text, err = []byte(list), s.Mirror(ctx, outermost(folders)...); err == nil {
+			err = atomicwriter.WriteFile(record, text, 0o644)
+		}
+	}
+	system := strings.Fields(string(text))
+	for i, folder := range system {
+		system[i] = s.HostPath(folder)
+	}
+	return system, err
+}
+
+func outermost(folders []string) (outer []string) {
+	slices.Sort(folders)
+	for _, folder := range folders {
+		if len(outer) == 0 || !within(folder, outer[len(outer)-1]) {
+			outer = append(outer, folder)
+		}
+	}
+	return outer
+}
