@@ -1,9 +1,10 @@
 export CGO_ENABLED := 0
 
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tcb-dev
+TEST_PACKAGES := python3 gcc libc6-dev binutils git libc++-16-dev clangd-16 emacs-nox elpa-dap-mode neovim apache2-utils
 GO_TEST := TCB_TEST_LLVM10="$$(scripts/llvm10.sh "$(TOOLS)/llvm10")" scripts/with-engine.sh go test -count=1
 
-.PHONY: build install demo test test-source bench bench-device device device-stop lint pins
+.PHONY: build install demo test test-source test-engines bench bench-device bench-pull device device-stop lint pins
 
 build:
 	go build -o bin/tcb ./cmd/tcb
@@ -16,14 +17,20 @@ demo: build
 	cd examples && ../scripts/with-engine.sh ../bin/tcb pass debug count.cpp two.ll --toolchain llvm-11-debug --batch -x bt -x 'print F'
 
 test:
-	scripts/apt-install.sh python3 libc++-16-dev
+	scripts/apt-install.sh $(TEST_PACKAGES)
 	python3 -B -m unittest discover -s tests/recipe
-	$(GO_TEST) -tags engine -timeout 40m -v ./...
+	$(GO_TEST) -tags engine -timeout 60m -v ./...
 
 # RUN narrows it, as in: make test-source RUN=TestFromSource/11
 test-source:
-	scripts/apt-install.sh python3 libc++-16-dev qemu-system-arm cpio socat
-	$(GO_TEST) -tags engine,source -timeout 12h -v ./tests -run '$(or $(RUN),FromSource|Packaged|WideMatrix|AgainstBaseline|Arm64)'
+	scripts/apt-install.sh $(TEST_PACKAGES) openssl qemu-system-arm cpio socat
+	$(GO_TEST) -tags engine,source -timeout 12h -v ./tests -run '$(or $(RUN),FromSource|Packaged|WideMatrix|AgainstBaseline|Arm64|Builder)'
+
+# The tests of `make test` on other engines. ENGINES narrows it.
+test-engines:
+	for engine in $(or $(ENGINES),docker28 docker28-containerd buildkitd); do \
+		scripts/with-engine.sh scripts/with-other-engine.sh $$engine $(MAKE) test || exit; \
+	done
 
 # ARGS=--sample and ARGS=--tcb-only are quicker.
 bench: build
@@ -31,6 +38,9 @@ bench: build
 
 bench-device: build
 	scripts/with-engine.sh python3 -B tests/bench/device.py
+
+bench-pull: build
+	scripts/with-engine.sh python3 -B tests/bench/pull.py $(ARGS)
 
 # A stand-in for a phone: eval "$(make -s device)"
 device: build
@@ -49,6 +59,7 @@ lint:
 	ruff check
 	ruff format --check
 	mypy
+	actionlint
 
 pins:
 	go run ./internal/pins > toolchains/lock.json.new

@@ -31,6 +31,8 @@ const busybox = "/tcb/busybox/busybox"
 type Graph struct {
 	State  llb.State
 	Inputs map[string]Input
+	// Steps names what made each layer of an image.
+	Steps []string
 }
 
 // Options change how a graph is solved, never what it makes.
@@ -57,7 +59,7 @@ func newBuilder(spec toolchains.Spec, opts Options) *builder {
 func Image(spec toolchains.Spec, opts Options) Graph {
 	b := newBuilder(spec, opts)
 	if spec.Product == toolchains.Server {
-		return Graph{b.servers(), b.inputs}
+		return Graph{b.servers(), b.inputs, []string{finishStep}}
 	}
 	root := b.system(spec.Layers)
 	finish := []llb.RunOption{
@@ -78,8 +80,14 @@ func Image(spec toolchains.Spec, opts Options) Graph {
 	if opts.NoCache {
 		finish = append(finish, llb.IgnoreCache)
 	}
-	return Graph{step(root, "assemble the image", args, finish...).Root(), b.inputs}
+	var steps []string
+	for _, layer := range spec.Layers {
+		steps = append(steps, "install "+layer.Name)
+	}
+	return Graph{step(root, finishStep, args, finish...).Root(), b.inputs, append(steps, finishStep)}
 }
+
+const finishStep = "assemble the image"
 
 // finishScripts names, for each product, the scripts that assemble its image.
 var finishScripts = map[toolchains.Product]string{toolchains.LLVM: "finish", toolchains.LLDB: "lldb", toolchains.Server: "server"}
@@ -93,7 +101,7 @@ func (b *builder) servers() llb.State {
 	if b.opts.NoCache {
 		opts = append(opts, llb.IgnoreCache)
 	}
-	return step(llb.Scratch(), "assemble the image", []string{busybox, "sh", "/tcb/scripts/finish.sh"}, opts...).AddMount("/tcb/out", llb.Scratch())
+	return step(llb.Scratch(), finishStep, []string{busybox, "sh", "/tcb/scripts/finish.sh"}, opts...).AddMount("/tcb/out", llb.Scratch())
 }
 
 // Survey is a graph whose file builder.json holds the builder's cpus, memory and free disk.
@@ -101,7 +109,7 @@ func Survey(spec toolchains.Spec, opts Options) Graph {
 	b := newBuilder(spec, opts)
 	run := step(llb.Scratch(), "check memory and disk", []string{busybox, "sh", "/tcb/scripts/survey.sh"},
 		b.busybox(), b.scripts("/tcb/scripts", "survey"), llb.AddEnv("TCB_NONCE", opts.Nonce))
-	return Graph{run.AddMount("/tcb/out", llb.Scratch()), b.inputs}
+	return Graph{State: run.AddMount("/tcb/out", llb.Scratch()), Inputs: b.inputs}
 }
 
 // Log is a graph whose file build.log is the whole log of the spec's last compile.
@@ -109,7 +117,7 @@ func Log(spec toolchains.Spec, opts Options) Graph {
 	b := newBuilder(spec, opts)
 	run := step(llb.Scratch(), "fetch the log", []string{busybox, "cp", images.BuildDir + "/build.log", "/tcb/out/"},
 		b.busybox(), b.buildFolder(), llb.AddEnv("TCB_NONCE", opts.Nonce))
-	return Graph{run.AddMount("/tcb/out", llb.Scratch()), b.inputs}
+	return Graph{State: run.AddMount("/tcb/out", llb.Scratch()), Inputs: b.inputs}
 }
 
 func step(on llb.State, name string, args []string, opts ...llb.RunOption) llb.ExecState {

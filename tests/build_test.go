@@ -19,6 +19,8 @@ import (
 
 	"github.com/moby/buildkit/client"
 	"github.com/moby/buildkit/client/llb"
+
+	"github.com/tcb-dev/tcb/images"
 )
 
 // miniSource packs testdata/mini, a real CMake project with LLVM's layout.
@@ -27,6 +29,18 @@ func miniSource(t *testing.T) string {
 	path := filepath.Join(t.TempDir(), "mini.tar.gz")
 	must(t, exec.Command("tar", "-czf", path, "-C", "testdata", "mini").Run())
 	return path
+}
+
+// repeats compares an image in the user's engine with one in the runner's.
+func (r runner) repeats(first, second images.Image) {
+	r.Helper()
+	if a, b := first.Manifest.Content, second.Manifest.Content; a != b || a == "" {
+		r.Errorf("the content is %s and %s", a, b)
+	}
+	// A standalone builder writes other tar headers than Docker 20.10.
+	if a, b := (runner{T: r.T}).layers(first.Tag), r.layers(second.Tag); a != b && os.Getenv("TCB_BUILDER") == "" {
+		r.Errorf("the layers are\n%s and\n%s", a, b)
+	}
 }
 
 func TestSourceBuild(t *testing.T) {
@@ -57,14 +71,18 @@ func TestSourceBuild(t *testing.T) {
 
 	t.Run("is reproducible", func(t *testing.T) {
 		r := engine.runner(t)
-		contents := func() string {
-			return r.tcb("shell", "--", "sh", "-c", "find /opt/llvm -type f -printf '%T@ %m ' -exec sha256sum {} ';' | sort").want(0, `\.dwo`).stdout
-		}
-		first := contents()
-		r.tcb(append(debug, "--no-cache", "--jobs", "1")...).want(0, `"jobs": 1`)
-		if second := contents(); first != second {
+		first := r.layers(image.Tag)
+		again := r.tcb(append(debug, "--no-cache", "--jobs", "1")...).want(0, `"jobs": 1`).image()
+		if second := r.layers(image.Tag); first != second || again.Manifest.Content != image.Manifest.Content {
 			t.Errorf("first:\n%s\nsecond:\n%s", first, second)
 		}
+
+		// On another engine than the user's, and with a cache that is down.
+		down := freePort(t)
+		down.Close()
+		r = r.with("TZ=Pacific/Chatham", "TCB_CACHE="+down.Addr().String()+"/tcb")
+		r.repeats(packaged(t, "14"), r.run("sh", "-c", `umask 077; exec "$0" build llvm --version 14 --packaged --json`, tcbPath).want(0, "cannot use the cache").image())
+		r.tcb("rm", "llvm-14-packaged").want(0)
 	})
 
 	t.Run("is not built twice", func(t *testing.T) {

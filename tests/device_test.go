@@ -256,9 +256,7 @@ func TestDeviceGoesAway(t *testing.T) {
 // A2 and A11, in the namespace of a real adb.
 func TestAdbServerIsStartedAndKept(t *testing.T) {
 	t.Parallel()
-	if out, err := prepareDevice(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
+	testNDK(t)
 	const line = `PATH=/absent /tcb shell --attach-device; /tcb shell --attach-device; first=$(toybox pidof adb)
 		/tcb shell --attach-device; [ -n "$first" ] && [ "$first" = "$(toybox pidof adb)" ] && echo the same server`
 	runner{T: t}.run("docker", "run", "--rm", "--network=none", "--env=ADB_MDNS=0", "--env=HOME=/tmp", "--volume="+tcbPath+":/tcb:ro", "tcb-stand-in:1", "sh", "-c", line).
@@ -267,12 +265,7 @@ func TestAdbServerIsStartedAndKept(t *testing.T) {
 
 func TestServerImage(t *testing.T) {
 	t.Parallel()
-	if out, err := prepareDevice(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
-	cache, err := os.UserCacheDir()
-	must(t, err)
-	ndk := filepath.Join(cache, "tcb-dev/device/android-ndk-r0")
+	ndk := testNDK(t)
 	r := runner{t, t.TempDir(), []string{"ANDROID_NDK_HOME=", "ANDROID_NDK_ROOT=", "ANDROID_HOME=", "ANDROID_SDK_ROOT=", "TCB_NDK="}}
 	fromZip := r.tcb("build", "lldb-server", "--ndk", ndk+".zip", "--json").want(0).image()
 	server, err := filepath.Glob(ndk + "/toolchains/llvm/prebuilt/*/lib/clang/*/lib/linux/i386/lldb-server")

@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"testing"
 )
 
@@ -19,7 +18,7 @@ func (r runner) readJSON(name string, into any) {
 
 // in is a runner in a subfolder, whose tcb.toml names the toolchain.
 func (r runner) in(folder string, env ...string) runner {
-	return runner{r.T, filepath.Join(r.dir, folder), slices.Concat(r.env, []string{"TCB_TOOLCHAIN="}, env)}
+	return runner{r.T, filepath.Join(r.dir, folder), r.env}.with("TCB_TOOLCHAIN=").with(env...)
 }
 
 // emacsStopsAt has Emacs's dap-mode start an entry of the generated launch.json.

@@ -93,6 +93,14 @@ func (r runner) containerIsGone() {
 	eventually(r.T, "the container is gone", func() bool { return r.containers() == "" })
 }
 
+// devFolder is where the tests keep a tool between runs.
+func devFolder(t *testing.T, name string) string {
+	t.Helper()
+	cache, err := os.UserCacheDir()
+	must(t, err)
+	return filepath.Join(cache, "tcb-dev", name)
+}
+
 func callerIDs() string { return fmt.Sprintf("%d:%d", os.Getuid(), os.Getgid()) }
 
 // want checks the exit code, and that the output matches each pattern.

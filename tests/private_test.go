@@ -42,7 +42,7 @@ func startPrivateEngine(t *testing.T, room string) *privateEngine {
 	must(t, err)
 	e := &privateEngine{t: t, dir: dir, room: room}
 	must(t, os.Mkdir(dir+"/data", 0o700))
-	must(t, os.WriteFile(dir+"/daemon.json", []byte("{}"), 0o644))
+	must(t, os.WriteFile(dir+"/daemon.json", []byte(cmp.Or(os.Getenv("TCB_TEST_DAEMON_JSON"), "{}")), 0o644))
 	t.Cleanup(func() {
 		e.stop("TERM")
 		must(t, asRoot("rm", "-rf", "--one-file-system", dir).Run())
@@ -56,8 +56,10 @@ func (e *privateEngine) host() string { return "unix://" + e.dir + "/docker.sock
 func (e *privateEngine) start() {
 	e.t.Helper()
 	name := filepath.Base(e.dir)
+	// sudo has a PATH of its own.
+	dockerd, _ := exec.LookPath("dockerd")
 	args := []string{
-		"dockerd", "--host", e.host(), "--group", strconv.Itoa(os.Getgid()), "--config-file", e.dir + "/daemon.json",
+		cmp.Or(dockerd, "dockerd"), "--host", e.host(), "--group", strconv.Itoa(os.Getgid()), "--config-file", e.dir + "/daemon.json",
 		"--data-root", e.dir + "/data", "--exec-root", e.dir + "/run", "--pidfile", e.dir + "/pid",
 		"--containerd-namespace", name, "--containerd-plugins-namespace", name + "-plugins",
 		"--iptables=false", "--ip6tables=false", "--bridge=none", "--ip-forward=false", "--ip-masq=false",
@@ -112,7 +114,7 @@ func (e *privateEngine) runner(t *testing.T) runner {
 			}
 		}
 	}
-	return inExamples(t, "DOCKER_HOST="+e.host(), "TCB_CACHE_DIR="+e.dir+"/cache", "TCB_TOOLCHAIN=")
+	return inExamples(t, "DOCKER_HOST="+e.host(), "TCB_CACHE_DIR="+e.dir+"/cache", "TCB_TOOLCHAIN=", "TCB_BUILDER=")
 }
 
 // downloaded is a file's path in the user's download cache.

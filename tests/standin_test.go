@@ -26,6 +26,15 @@ type standIn struct {
 
 var prepareDevice = sync.OnceValues(exec.Command("device/device.sh", "prepare").CombinedOutput)
 
+// testNDK returns the folder of the stand-in's NDK, which is also there as a zip.
+func testNDK(t *testing.T) string {
+	t.Helper()
+	if out, err := prepareDevice(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	return devFolder(t, "device/android-ndk-r0")
+}
+
 func lldbPackaged(t *testing.T) images.Image {
 	t.Helper()
 	return product(t, "lldb", "--packaged")
@@ -33,9 +42,7 @@ func lldbPackaged(t *testing.T) images.Image {
 
 func startStandIn(t *testing.T, lldb images.Image) standIn {
 	t.Helper()
-	if out, err := prepareDevice(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
+	testNDK(t)
 	d := standIn{runner: runner{T: t}, lldb: lldb, name: "tcb-test-" + rand.Text()[:8], remote: "/data/local/tmp"}
 	t.Cleanup(func() { must(t, exec.Command("device/device.sh", "stop", d.name).Run()) })
 	variables := d.run("device/device.sh", "start", d.name).want(0).stdout

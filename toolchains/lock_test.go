@@ -1,7 +1,10 @@
 package toolchains
 
 import (
+	"fmt"
+	"os"
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -23,5 +26,17 @@ func TestOldMajorsGetThePinnedCompilerAndNoBenchmarks(t *testing.T) {
 	}
 	if _, err := Resolve(Request{Kind: Debug, Arch: "amd64", CMake: []string{"-DCMAKE_CXX_COMPILER:PATH=g++"}}); err == nil {
 		t.Error("the compiler can be replaced")
+	}
+}
+
+func TestTheScheduleBuildsEveryMajor(t *testing.T) {
+	majors := fmt.Sprint(DefaultMajor)
+	for _, release := range Releases {
+		if release.Major != DefaultMajor {
+			majors += fmt.Sprint(", ", release.Major)
+		}
+	}
+	if workflow, err := os.ReadFile("../.github/workflows/sources.yml"); err != nil || !strings.Contains(string(workflow), "major: ["+majors+"]") {
+		t.Errorf("sources.yml must list %s: %v", majors, err)
 	}
 }

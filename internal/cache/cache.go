@@ -77,3 +77,16 @@ func (d Dir) Unpack(name string, fill func(dir string) error) (string, error) {
 	}
 	return path, nil
 }
+
+// Scratch makes a file with no name, so that nothing is left of it however tcb ends.
+func (d Dir) Scratch() (*os.File, error) {
+	dir, err := d.Make(Unpacked)
+	if err != nil {
+		return nil, err
+	}
+	file, err := os.CreateTemp(dir, "draft")
+	if err != nil {
+		return nil, err
+	}
+	return file, os.Remove(file.Name())
+}

@@ -21,7 +21,15 @@ func runBuild(ctx context.Context, o *buildFlags) error {
 	if o.dryRun {
 		return o.printPlans(ctx)
 	}
-	return withStore(ctx, o.progress, func(s store.Store) error {
+	cache, err := sharedCache(o.cache)
+	if err != nil {
+		return err
+	}
+	if cache == nil && (o.push || o.cacheOnly) {
+		return usage("--push and --cache-only need a cache; name one with --cache, TCB_CACHE or tcb.toml")
+	}
+	return o.with(ctx, !o.push, func(s store.Store) error {
+		s.Shared = cache
 		var results []any
 		// One after the other, so that each has the builder's memory to itself and finds the steps of those before.
 		for _, r := range o.recipes {
@@ -29,13 +37,18 @@ func runBuild(ctx context.Context, o *buildFlags) error {
 			if err != nil {
 				return err
 			}
-			built, err := s.Build(ctx, spec, store.BuildOptions{Jobs: o.jobs, NoCache: o.noCache, Archive: r.supplier, Digest: r.digest, AcceptLicence: o.acceptLicence})
+			built, err := s.Build(ctx, spec, store.BuildOptions{
+				Jobs: o.jobs, NoCache: o.noCache, CacheOnly: o.cacheOnly, Push: o.push, Archive: r.supplier, Digest: r.digest, AcceptLicence: o.acceptLicence,
+			})
 			if err != nil {
 				return err
 			}
 			if c := built.Cost; c != nil {
 				s.Display.Note("compiling took %v of CPU time and at most %s of memory; its critical path is %v, so expect %v on 16 cores and %v on 64",
 					seconds(c.CPU), store.Size(c.PeakMemory), seconds(c.CriticalPath), seconds(c.On16), seconds(c.On64))
+			}
+			if o.push && built.Published != "" {
+				s.Display.Note("the cache has it as %s", built.Published)
 			}
 			if results = append(results, built); !o.json {
 				fmt.Println(built.Tag)

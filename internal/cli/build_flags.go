@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"runtime"
-	"slices"
 	"strings"
 	"time"
 
@@ -14,7 +13,6 @@ import (
 
 	"github.com/tcb-dev/tcb/internal/config"
 	"github.com/tcb-dev/tcb/internal/engine"
-	"github.com/tcb-dev/tcb/internal/progress"
 	"github.com/tcb-dev/tcb/toolchains"
 )
 
@@ -24,9 +22,10 @@ type buildFlags struct {
 	recipes []*recipe
 	whole   bool
 
-	jobs                                 int
-	platform, progress                   string
-	noCache, dryRun, json, acceptLicence bool
+	builderFlags
+	platform, cache             string
+	noCache, cacheOnly, push    bool
+	dryRun, json, acceptLicence bool
 }
 
 // products are what `build` and `key` have a command for.
@@ -88,25 +87,24 @@ func firstGiven(flags *pflag.FlagSet) (name string) {
 }
 
 func (o *buildFlags) bind(cmd *cobra.Command) {
+	o.builderFlags.bind(cmd)
 	f := cmd.PersistentFlags()
-	f.StringVar(&o.platform, "platform", "", "linux/amd64 or linux/arm64 (default: the engine's own)")
-	f.IntVarP(&o.jobs, "jobs", "j", 0, "compile jobs (default: what the engine's cores and memory allow)")
-	f.StringVar(&o.progress, "progress", "auto", "auto, tty, plain or quiet")
+	f.StringVar(&o.platform, "platform", "", "linux/amd64 or linux/arm64 (default: the builder's own)")
+	f.StringVar(&o.cache, "cache", "", cacheUsage)
+	f.BoolVar(&o.push, "push", false, "publish the image to the cache, unless it is there")
+	f.BoolVar(&o.cacheOnly, "cache-only", false, "fail if neither the engine nor the cache has the image")
 	f.BoolVar(&o.noCache, "no-cache", false, "build again from nothing, even if the image exists")
 	f.BoolVar(&o.dryRun, "dry-run", false, "print the sources, the options and the expected cost, and build nothing")
 	f.BoolVar(&o.json, "json", false, "print the result as JSON")
 	f.BoolVar(&o.acceptLicence, "accept-license", false, "accept the Android SDK License Agreement, "+toolchains.NDKLicence+", and so allow the download of an NDK")
 	completeWith(cmd, "platform", "linux/amd64", "linux/arm64")
-	completeWith(cmd, "progress", progress.Modes...)
+	cmd.MarkFlagsMutuallyExclusive("no-cache", "cache-only")
 }
 
 // run checks the flags and pins the recipes first.
 func (o *buildFlags) run(ctx context.Context, command func(context.Context, *buildFlags) error) error {
-	switch {
-	case o.jobs < 0:
-		return usage("--jobs takes a number above 0")
-	case !slices.Contains(progress.Modes, o.progress):
-		return usage("--progress takes %s, not %q", strings.Join(progress.Modes, ", "), o.progress)
+	if err := o.check(); err != nil {
+		return err
 	}
 	for _, r := range o.recipes {
 		r.request.Arch = o.platform

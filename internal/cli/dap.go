@@ -46,7 +46,7 @@ func dapDeviceCommand() *cobra.Command {
 				return editor.Serve(cmd.Context(), editor.Workflow{Start: func(ctx context.Context, front session.Editor) error {
 					o := o
 					o.request.Editor = front
-					return o.run(ctx, toolchain.name, args)
+					return o.run(ctx, toolchain, args)
 				}})
 			})
 		},

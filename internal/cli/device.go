@@ -153,7 +153,7 @@ func (o *deviceFlags) resolve(program []string) (android.Request, error) {
 	return r, nil
 }
 
-func (o *deviceFlags) run(ctx context.Context, toolchain string, program []string) error {
+func (o *deviceFlags) run(ctx context.Context, toolchain toolchainFlag, program []string) error {
 	file, err := config.Find()
 	if err != nil {
 		return err
@@ -181,7 +181,7 @@ func (o *deviceFlags) run(ctx context.Context, toolchain string, program []strin
 	if err != nil {
 		return err
 	}
-	return withStore(ctx, "auto", func(s store.Store) error {
+	return toolchain.withStore(ctx, func(s store.Store) error {
 		tools := android.Tools{Host: session.Host{Engine: s.Engine, Cache: s.Cache}, Display: s.Display}
 		if tools.Servers, err = s.Servers(ctx, o.ndk); err != nil {
 			return err
@@ -190,7 +190,7 @@ func (o *deviceFlags) run(ctx context.Context, toolchain string, program []strin
 			s.Display.Note("using %s on %s", tools.Servers.Manifest.ShortName(), device.Serial)
 			return android.Debug(ctx, device, tools, request)
 		}
-		if tools.LLDB, err = chooseLLDB(ctx, s, file, toolchain, tools.Servers); err != nil {
+		if tools.LLDB, err = chooseLLDB(ctx, s, file, toolchain.name, tools.Servers); err != nil {
 			return err
 		}
 		lldb, servers := tools.LLDB.Manifest, tools.Servers.Manifest

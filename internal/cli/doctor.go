@@ -42,7 +42,7 @@ func doctorCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			d := diagnosis{OK: true}
-			if err := withStore(cmd.Context(), "quiet", func(s store.Store) error { return d.examine(cmd.Context(), s) }); err != nil {
+			if err := withStore(cmd.Context(), func(s store.Store) error { return d.examine(cmd.Context(), s) }); err != nil {
 				d.add("engine", "", err)
 			}
 			if asJSON {

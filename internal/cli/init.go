@@ -79,7 +79,7 @@ func indexPass(ctx context.Context, file config.File) error {
 		return err
 	}
 	if r := recipeFor(file, toolchains.LLVM); r != nil && os.Getenv("TCB_TOOLCHAIN") == "" {
-		err = withStore(ctx, "auto", func(s store.Store) error {
+		err = withStore(ctx, func(s store.Store) error {
 			if err := r.pin(ctx); err != nil {
 				return err
 			}

@@ -1,21 +1,25 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"os"
 	"slices"
 	"strings"
 	"text/tabwriter"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tcb-dev/tcb/images"
+	"github.com/tcb-dev/tcb/internal/sbom"
 	"github.com/tcb-dev/tcb/internal/store"
+	"github.com/tcb-dev/tcb/llb"
 )
 
 func inspectCommand() *cobra.Command {
-	var asJSON bool
+	var asJSON, asSBOM bool
 	cmd := &cobra.Command{
 		Use:               "inspect IMAGE",
 		Short:             "Show a toolchain's manifest",
@@ -23,29 +27,43 @@ func inspectCommand() *cobra.Command {
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: completeToolchain,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return withStore(cmd.Context(), "auto", func(s store.Store) error {
-				found, err := s.Find(cmd.Context(), args[0])
-				switch {
+			return withStore(cmd.Context(), func(s store.Store) error {
+				switch image, err := newest(cmd.Context(), s, args[0]); {
 				case err != nil:
 					return err
-				case len(found) > 1:
-					s.Display.Note("%d images are %s; this is the newest", len(found), args[0])
+				case asSBOM:
+					return sbom.Write(os.Stdout, image, time.Unix(llb.Epoch, 0))
+				case asJSON:
+					return printJSON(image)
+				default:
+					return printImage(image)
 				}
-				if asJSON {
-					return printJSON(found[0])
-				}
-				return printImage(found[0])
 			})
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the whole manifest as JSON")
+	cmd.Flags().BoolVar(&asSBOM, "sbom", false, "print every package and source with its digest, as SPDX in JSON")
 	return cmd
+}
+
+func newest(ctx context.Context, s store.Store, name string) (images.Image, error) {
+	found, err := s.Find(ctx, name)
+	if err != nil {
+		return images.Image{}, err
+	}
+	if len(found) > 1 {
+		s.Display.Note("%d images are %s; this is the newest", len(found), name)
+	}
+	return found[0], nil
 }
 
 func printImage(image images.Image) error {
 	m := image.Manifest
 	rows := [][2]any{
 		{"image", image.Tag}, {"key", m.Key}, {"kind", m.Kind}, {"arch", m.Arch}, {"size", store.Size(image.Size)}, {"llvm_version", m.LLVMVersion},
+	}
+	if m.Content != "" {
+		rows = append(rows, [2]any{"content", m.Content})
 	}
 	if m.Product == images.LLVM {
 		rows = append(rows, [][2]any{

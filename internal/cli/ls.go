@@ -18,7 +18,7 @@ func lsCommand() *cobra.Command {
 		Example: "  tcb ls",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return withStore(cmd.Context(), "auto", func(s store.Store) error {
+			return withStore(cmd.Context(), func(s store.Store) error {
 				list, err := s.Engine.Images(cmd.Context())
 				if err != nil {
 					return err
@@ -42,7 +42,7 @@ func lsCommand() *cobra.Command {
 
 // completeToolchain offers the engine's toolchains.
 func completeToolchain(cmd *cobra.Command, _ []string, _ string) (names []string, _ cobra.ShellCompDirective) {
-	_ = withStore(cmd.Context(), "quiet", func(s store.Store) error {
+	_ = withStore(cmd.Context(), func(s store.Store) error {
 		list, err := s.Engine.Images(cmd.Context())
 		for _, image := range list {
 			names = append(names, image.Manifest.ShortName(), image.Tag)

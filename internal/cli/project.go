@@ -12,12 +12,13 @@ import (
 
 	"github.com/tcb-dev/tcb/internal/config"
 	"github.com/tcb-dev/tcb/internal/ndk"
+	"github.com/tcb-dev/tcb/internal/shared"
 	"github.com/tcb-dev/tcb/toolchains"
 )
 
 // recipes are the toolchains that tcb.toml names, in the order in which they are built.
 func recipes(file config.File) (all []*recipe) {
-	shared := func(product toolchains.Product, table config.Build) *recipe {
+	add := func(product toolchains.Product, table config.Build) *recipe {
 		r := &recipe{origin: file.Path, packaged: table.Packaged, source: table.Source, sha256: table.SHA256, digest: table.Digest}
 		if r.request.Product, r.request.Version = product, string(table.Version); !strings.Contains(r.source, "://") {
 			r.source = file.Local(r.source)
@@ -26,15 +27,15 @@ func recipes(file config.File) (all []*recipe) {
 		return r
 	}
 	if t := file.LLVM; t != nil {
-		r := shared(toolchains.LLVM, t.Build)
+		r := add(toolchains.LLVM, t.Build)
 		r.debug, r.prefix = t.Debug, file.Local(t.Prefix)
 		r.request.Targets, r.request.ABIChecks, r.request.CMake, r.request.With = t.Targets, t.ABIChecks, t.CMake, t.With
 	}
 	if file.LLDB != nil {
-		shared(toolchains.LLDB, *file.LLDB)
+		add(toolchains.LLDB, *file.LLDB)
 	}
 	if file.Server != nil {
-		shared(toolchains.Server, config.Build{Version: config.Version(ndkOf(file))})
+		add(toolchains.Server, config.Build{Version: config.Version(ndkOf(file))})
 	}
 	return all
 }
@@ -58,6 +59,27 @@ func ndkOf(file config.File) string {
 		}
 	}
 	return cmp.Or(os.Getenv("TCB_NDK"), named)
+}
+
+const cacheUsage = "look for built images in this `repository` or folder (default: TCB_CACHE, or tcb.toml)"
+
+// sharedCache opens the cache that the flag, the environment or tcb.toml names. It is nil if none does.
+func sharedCache(flag string) (*shared.Cache, error) {
+	location := cmp.Or(flag, os.Getenv("TCB_CACHE"))
+	if location == "" {
+		file, err := config.Find()
+		if location = file.Cache; err != nil || location == "" {
+			return nil, err
+		}
+		if shared.IsFolder(location) {
+			location = file.Local(location)
+		}
+	}
+	cache, err := shared.Open(location)
+	if err != nil {
+		return nil, UsageError{err}
+	}
+	return cache, nil
 }
 
 // orElse is cmp.Or for lists.

@@ -14,7 +14,7 @@ func pruneCommand() *cobra.Command {
 		Example: "  tcb prune\n  tcb prune --all",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return withStore(cmd.Context(), "auto", func(s store.Store) error { return s.Prune(cmd.Context(), all, removed) })
+			return withStore(cmd.Context(), func(s store.Store) error { return s.Prune(cmd.Context(), all, removed) })
 		},
 	}
 	cmd.Flags().BoolVar(&all, "all", false, "remove the toolchains too")

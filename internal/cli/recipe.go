@@ -140,10 +140,10 @@ func (o *recipe) resolve(arch string) (toolchains.Spec, error) {
 func (o *recipe) resolveFor(ctx context.Context, s store.Store) (toolchains.Spec, error) {
 	// A socket is nearly always this machine's own engine, and asking it takes longer than finding the image.
 	spec, err := o.resolve(runtime.GOARCH)
-	if err != nil || s.Engine != nil && s.Engine.Local() && s.Has(ctx, spec) {
+	if err != nil || s.Standalone == nil && s.Engine.Local() && s.Has(ctx, spec) {
 		return spec, err
 	}
-	arch, err := s.Arch(ctx)
+	arch, err := s.Arch()
 	if err != nil {
 		return spec, err
 	}

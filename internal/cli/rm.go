@@ -17,7 +17,7 @@ func rmCommand() *cobra.Command {
 		Args:              cobra.MinimumNArgs(1),
 		ValidArgsFunction: completeToolchain,
 		RunE: func(cmd *cobra.Command, names []string) error {
-			return withStore(cmd.Context(), "auto", func(s store.Store) error {
+			return withStore(cmd.Context(), func(s store.Store) error {
 				var doomed []images.Image
 				for _, name := range names {
 					found, err := s.Find(cmd.Context(), name)

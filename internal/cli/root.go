@@ -10,11 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tcb-dev/tcb/internal/cache"
-	"github.com/tcb-dev/tcb/internal/engine"
-	"github.com/tcb-dev/tcb/internal/progress"
 	"github.com/tcb-dev/tcb/internal/session"
-	"github.com/tcb-dev/tcb/internal/store"
 )
 
 // ExitStatus ends tcb with a code and no message.
@@ -28,7 +24,7 @@ func usage(format string, args ...any) error { return UsageError{fmt.Errorf(form
 // Run runs a command line.
 func Run(ctx context.Context, args []string) error {
 	root := group("tcb", "Build pinned LLVM toolchains, and debug passes and Android programs with them",
-		buildCommand(), keyCommand(), lsCommand(), inspectCommand(), rmCommand(), pruneCommand(), doctorCommand(),
+		buildCommand(), keyCommand(), lsCommand(), inspectCommand(), verifyCommand(), rmCommand(), pruneCommand(), doctorCommand(),
 		shellCommand(), passCommand(), traceCommand(), symbolizeCommand(), dapCommand(), initCommand(), versionCommand())
 	root.Example = "  tcb build llvm --version 10 --debug\n  tcb pass debug count.cpp two.ll"
 	root.SilenceErrors, root.SilenceUsage, root.Version = true, true, version()
@@ -71,20 +67,6 @@ func group(name, short string, commands ...*cobra.Command) *cobra.Command {
 	}
 	cmd.AddCommand(commands...)
 	return cmd
-}
-
-// withStore runs a function with the engine's store.
-func withStore(ctx context.Context, mode string, run func(store.Store) error) error {
-	dir, err := cache.Find()
-	if err != nil {
-		return err
-	}
-	eng, err := engine.Connect(ctx)
-	if err != nil {
-		return err
-	}
-	defer eng.Close()
-	return run(store.Store{Engine: eng, Cache: dir, Display: progress.New(mode)})
 }
 
 func printJSON(value any) error {

@@ -16,12 +16,25 @@ import (
 	"github.com/tcb-dev/tcb/toolchains"
 )
 
-// toolchainFlag is --toolchain, which every session takes.
-type toolchainFlag struct{ name string }
+// toolchainFlag is --toolchain and --cache, which every session takes.
+type toolchainFlag struct{ name, cache string }
 
 func (o *toolchainFlag) bind(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&o.name, "toolchain", "", "the `image`: a tag, a key prefix, or a form such as llvm-10-debug (default: TCB_TOOLCHAIN, tcb.toml, or the only one)")
+	cmd.Flags().StringVar(&o.cache, "cache", "", cacheUsage)
 	_ = cmd.RegisterFlagCompletionFunc("toolchain", completeToolchain)
+}
+
+// withStore runs a function with a store that can pull.
+func (o *toolchainFlag) withStore(ctx context.Context, run func(store.Store) error) error {
+	cache, err := sharedCache(o.cache)
+	if err != nil {
+		return err
+	}
+	return withStore(ctx, func(s store.Store) error {
+		s.Shared = cache
+		return run(s)
+	})
 }
 
 // with runs a function with the chosen LLVM. tools are those that the job would like it to have.
@@ -36,7 +49,7 @@ func (o *toolchainFlag) with(ctx context.Context, tools []string, run func(store
 
 // withAny also takes an LLDB, if one is named.
 func (o *toolchainFlag) withAny(ctx context.Context, tools []string, run func(store.Store, images.Image) error) error {
-	return withStore(ctx, "auto", func(s store.Store) error {
+	return o.withStore(ctx, func(s store.Store) error {
 		// A session needs the answer later.
 		go func() { _, _ = s.Engine.Info() }()
 		image, err := o.choose(ctx, s, tools)
@@ -81,7 +94,7 @@ func shellCommand() *cobra.Command {
 		Long: `Open a shell, or run a command, in the current folder with a toolchain on PATH.
 
 With --attach-device, open LLDB on an Android device instead. COMMAND is then launched on the device.
-All other flags but --toolchain belong to that.`,
+All other flags but --toolchain and --cache belong to that.`,
 		Example: `  tcb shell
   tcb shell --toolchain llvm-10-debug -- opt -S -mem2reg two.ll
   tcb shell --attach-device --push build/demo:/data/local/tmp/ --break main.cpp:12 -- ./demo --verbose
@@ -89,7 +102,7 @@ All other flags but --toolchain belong to that.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx := cmd.Context()
 			if attach {
-				return session.Guarded(func() error { return device.run(ctx, toolchain.name, args) })
+				return session.Guarded(func() error { return device.run(ctx, toolchain, args) })
 			}
 			if flag := firstGiven(device.flags); flag != "" {
 				return usage("--%s needs --attach-device", flag)

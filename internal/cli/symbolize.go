@@ -84,7 +84,7 @@ func (o *symbolizeFlags) resolve(ctx context.Context, lines []stack.Line, binari
 	for _, b := range binaries {
 		reads = append(reads, b.Path)
 	}
-	err = withStore(ctx, "auto", func(s store.Store) error {
+	err = o.toolchain.withStore(ctx, func(s store.Store) error {
 		var image images.Image
 		if image, err = o.toolchain.choose(ctx, s, nil); err != nil && o.toolchain.named() == "" && len(binaries) > 0 {
 			image, err = s.AnyDebugger(ctx)

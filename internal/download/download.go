@@ -2,6 +2,7 @@
 package download
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -29,6 +30,8 @@ type Request struct {
 // Cache is a folder of files, each named by its SHA-256.
 type Cache struct {
 	Dir string
+	// Partial is the folder for unfinished files and locks. The default is one in Dir.
+	Partial string
 	// Stall is how long a server may stay silent. The default is a minute.
 	Stall time.Duration
 }
@@ -85,11 +88,11 @@ func (c Cache) Add(ctx context.Context, sha string, write func(io.Writer) error)
 
 // fill has one process at a time make a partial file, and renames it once it is whole.
 func (c Cache) fill(ctx context.Context, sha string, produce func(part string) error) error {
-	partial := filepath.Join(c.Dir, "partial")
-	if err := os.MkdirAll(partial, 0o755); err != nil {
+	partial := cmp.Or(c.Partial, filepath.Join(c.Dir, "partial"))
+	if err := os.MkdirAll(partial, 0o777); err != nil {
 		return err
 	}
-	lock := flock.New(filepath.Join(partial, sha[:2]+".lock"))
+	lock := flock.New(filepath.Join(partial, sha[:2]+".lock"), flock.SetPermissions(0o666))
 	if _, err := lock.TryLockContext(ctx, 100*time.Millisecond); err != nil {
 		return err
 	}
@@ -182,7 +185,7 @@ func (c Cache) resume(ctx context.Context, address, part string, progress func(i
 	if err != nil {
 		return err
 	}
-	_, err = io.Copy(io.MultiWriter(file, counter(func(n int) {
+	_, err = io.Copy(io.MultiWriter(file, Counter(func(n int) {
 		watchdog.Reset(stall)
 		progress(n)
 	})), io.LimitReader(resp.Body, MaxSize-have))
@@ -192,9 +195,10 @@ func (c Cache) resume(ctx context.Context, address, part string, progress func(i
 	return errors.Join(err, file.Close())
 }
 
-type counter func(int)
+// Counter is a writer that only reports sizes.
+type Counter func(int)
 
-func (c counter) Write(p []byte) (int, error) {
+func (c Counter) Write(p []byte) (int, error) {
 	c(len(p))
 	return len(p), nil
 }

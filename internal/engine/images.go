@@ -85,7 +85,7 @@ func (e *Engine) RemoveUntagged(ctx context.Context, id string) error {
 
 // PruneBuildCache removes the builder's idle records whose description has a mark, and returns their number and size.
 func (e *Engine) PruneBuildCache(ctx context.Context, mark string) (records int, size int64, err error) {
-	builder, err := e.buildkit(ctx)
+	builder, err := e.Builder().dial(ctx)
 	if err != nil {
 		return 0, 0, err
 	}

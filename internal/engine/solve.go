@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net"
+	"io"
 	"os"
 	"time"
 
@@ -35,26 +35,45 @@ type Job struct {
 	Arch    string
 	Folders map[string]Folder
 	Secrets map[string][]byte
+	// Steps are the image's history. A builder would write its own, with the time of day.
+	Steps []string
 	// Time is given to the folders' files and to the image.
 	Time     time.Time
 	Observer Observer
 }
 
 // ReadFile solves a graph and returns one of its files.
-func (e *Engine) ReadFile(ctx context.Context, job Job, path string) ([]byte, error) {
+func (b *Builder) ReadFile(ctx context.Context, job Job, path string) ([]byte, error) {
 	var content []byte
-	err := e.solve(ctx, job, nil, func(ctx context.Context, result *gateway.Result) (err error) {
+	err := b.solve(ctx, job, nil, func(ctx context.Context, result *gateway.Result) (err error) {
 		content, err = readFile(ctx, result.Ref, path)
 		return err
 	})
 	return content, err
 }
 
+// Output is where an image goes: into the builder's engine, or for a standalone one into a docker archive.
+type Output struct {
+	Tag     string
+	Archive *os.File
+}
+
+type keptOpen struct{ io.Writer }
+
+func (keptOpen) Close() error { return nil }
+
 // Export solves a graph and stores it as an image. describe gets the image's
 // facts and gives its manifest; if it fails, no image is stored.
-func (e *Engine) Export(ctx context.Context, job Job, tag string, describe func(images.Facts) (images.Manifest, error)) error {
-	exports := []client.ExportEntry{{Type: "moby", Attrs: map[string]string{"name": tag}}}
-	err := e.solve(ctx, job, exports, func(ctx context.Context, result *gateway.Result) error {
+func (b *Builder) Export(ctx context.Context, job Job, output Output, describe func(images.Facts) (images.Manifest, error)) error {
+	export := client.ExportEntry{Type: "moby", Attrs: map[string]string{"name": output.Tag}}
+	if output.Archive != nil {
+		export.Type, export.Output = client.ExporterDocker, func(map[string]string) (io.WriteCloser, error) { return keptOpen{output.Archive}, nil }
+	}
+	var history []ocispec.History
+	for _, step := range job.Steps {
+		history = append(history, ocispec.History{Created: &job.Time, CreatedBy: "tcb: " + step})
+	}
+	return b.solve(ctx, job, []client.ExportEntry{export}, func(ctx context.Context, result *gateway.Result) error {
 		text, err := readFile(ctx, result.Ref, images.FactsPath)
 		if err != nil {
 			return err
@@ -82,15 +101,11 @@ func (e *Engine) Export(ctx context.Context, job Job, tag string, describe func(
 			Platform: ocispec.Platform{OS: "linux", Architecture: job.Arch},
 			Config:   ocispec.ImageConfig{Env: images.Env, Cmd: []string{"bash"}, Labels: map[string]string{images.ManifestLabel: string(label)}},
 			RootFS:   ocispec.RootFS{Type: "layers"},
+			History:  history,
 		})
 		result.AddMeta(exptypes.ExporterImageConfigKey, config)
 		return err
 	})
-	if err != nil {
-		return err
-	}
-	// Docker 20.10 notes the time of a tag only when it is set this way.
-	return e.client.ImageTag(ctx, tag, tag)
 }
 
 // readFile reads in pieces, since Docker 20.10 limits a message to 4 MiB.
@@ -105,19 +120,8 @@ func readFile(ctx context.Context, ref gateway.Reference, path string) ([]byte, 
 	}
 }
 
-func (e *Engine) buildkit(ctx context.Context) (*client.Client, error) {
-	return client.New(ctx, "",
-		client.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) {
-			return e.client.DialHijack(ctx, "/grpc", "h2c", nil)
-		}),
-		client.WithSessionDialer(func(ctx context.Context, proto string, meta map[string][]string) (net.Conn, error) {
-			return e.client.DialHijack(ctx, "/session", proto, meta)
-		}),
-	)
-}
-
-func (e *Engine) solve(ctx context.Context, job Job, exports []client.ExportEntry, use func(context.Context, *gateway.Result) error) error {
-	builder, err := e.buildkit(ctx)
+func (b *Builder) solve(ctx context.Context, job Job, exports []client.ExportEntry, use func(context.Context, *gateway.Result) error) error {
+	builder, err := b.dial(ctx)
 	if err != nil {
 		return err
 	}
@@ -160,8 +164,8 @@ func (e *Engine) solve(ctx context.Context, job Job, exports []client.ExportEntr
 	case step != nil:
 		return step
 	}
-	if _, pingErr := e.client.Ping(ctx); pingErr != nil {
-		return fmt.Errorf("the engine at %s went away; start it and run the same command, which resumes the build", e.Host)
+	if b.ping(ctx) != nil {
+		return fmt.Errorf("%s went away; start it and run the same command, which resumes the build", b.name)
 	}
 	return errors.Join(errors.New("the builder failed"), err)
 }

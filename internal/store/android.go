@@ -39,7 +39,7 @@ func (s Store) checkLicence(spec toolchains.Spec, accepted bool) error {
 
 // native lists the images of a product that the engine can run without emulation.
 func (s Store) native(ctx context.Context, product string) ([]images.Image, string, error) {
-	arch, err := s.Arch(ctx)
+	arch, err := s.Arch()
 	if err != nil {
 		return nil, "", err
 	}

@@ -11,11 +11,13 @@ import (
 
 	"github.com/tcb-dev/tcb/images"
 	"github.com/tcb-dev/tcb/internal/engine"
+	"github.com/tcb-dev/tcb/internal/shared"
 	"github.com/tcb-dev/tcb/toolchains"
 )
 
 var (
 	shortForm = regexp.MustCompile(`^(llvm|lldb)-(\d+)(?:-(debug|packaged|prefix))?$`)
+	ownTag    = regexp.MustCompile(`^tcb-(llvm|lldb):[\w-]+-[0-9a-f]{12}$`)
 	keyPrefix = regexp.MustCompile(`^[0-9a-f]{4,64}$`)
 )
 
@@ -56,6 +58,11 @@ func (s Store) Choose(ctx context.Context, name string, tools []string) (images.
 	switch {
 	case errors.Is(err, engine.ErrNoImage) && form != nil:
 		return s.provide(ctx, name, toolchains.Product(form[1]), form[2], form[3])
+	case errors.Is(err, engine.ErrNoImage) && ownTag.MatchString(name):
+		if built, pullErr := s.pull(ctx, shared.Wanted{Tag: name}); pullErr == nil {
+			return built.Image, nil
+		}
+		return images.Image{}, err
 	case err != nil:
 		return images.Image{}, err
 	case len(list) == 0:

@@ -1,66 +1,63 @@
-// Package store finds or builds the image for a Spec.
+// Package store finds, pulls, builds or publishes the image for a Spec.
 package store
 
 import (
 	"context"
-	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
+	"math"
 	"os"
-	"path/filepath"
-	"strconv"
-	"time"
 
 	"github.com/tcb-dev/tcb/images"
 	"github.com/tcb-dev/tcb/internal/cache"
 	"github.com/tcb-dev/tcb/internal/engine"
 	"github.com/tcb-dev/tcb/internal/progress"
+	"github.com/tcb-dev/tcb/internal/shared"
 	"github.com/tcb-dev/tcb/llb"
 	"github.com/tcb-dev/tcb/toolchains"
 )
 
-// Store is an engine's toolchains, with the means to make more.
+// Store is an engine's toolchains, with the means to get more.
 type Store struct {
-	Engine  *engine.Engine
-	Cache   cache.Dir
-	Display *progress.Display
+	// Engine may be nil for a Build that a standalone builder solves and that is published.
+	Engine *engine.Engine
+	// Standalone builds in the engine's place, and Shared is the team's cache. Both may be nil.
+	Standalone *engine.Builder
+	Shared     *shared.Cache
+	Cache      cache.Dir
+	Display    *progress.Display
 }
 
-// BuildOptions change how an image is built, never what it holds.
+// BuildOptions change how an image is got, never what it holds.
 type BuildOptions struct {
 	// Jobs is 0 to fit it to the builder.
-	Jobs    int
-	NoCache bool
+	Jobs                     int
+	NoCache, CacheOnly, Push bool
 	// Archive supplies the spec's archive, where that is on the user's disk.
 	Archive Supplier
 	// AcceptLicence allows the download of an NDK.
 	AcceptLicence bool
-	// Digest is the one image that a shared cache may supply.
+	// Digest is the one image that the shared cache may supply.
 	Digest string
 	// onMiss is asked before anything is built.
 	onMiss func() error
+	// fresh reuses no step at all.
+	fresh bool
 }
 
-// Built is an image, and what compiling it cost if that was needed.
+// Built is an image, with what compiling it cost and where the shared cache has it, as far as those are known.
 type Built struct {
 	images.Image
-	Cost *Cost `json:"cost,omitempty"`
-}
-
-// Cost is measured in the compile step. The times for more cores are predicted from ninja's log.
-type Cost struct {
-	Jobs         int     `json:"jobs"`
-	CPU          float64 `json:"cpu_seconds"`
-	PeakMemory   int64   `json:"peak_memory"`
-	CriticalPath float64 `json:"critical_path_seconds"`
-	On16         float64 `json:"seconds_on_16_cores"`
-	On64         float64 `json:"seconds_on_64_cores"`
+	Cost      *Cost  `json:"cost,omitempty"`
+	Published string `json:"published,omitempty"`
 }
 
 // Tag is the name of a spec's image.
-func Tag(spec toolchains.Spec) string {
-	return images.Tag(string(spec.Product), spec.Major, string(spec.Kind), llb.Key(spec))
+func Tag(spec toolchains.Spec) string { return tagWith(spec, llb.Key(spec)) }
+
+func tagWith(spec toolchains.Spec, key string) string {
+	return images.Tag(string(spec.Product), spec.Major, string(spec.Kind), key)
 }
 
 // Has reports whether the engine has a spec's image.
@@ -70,118 +67,90 @@ func (s Store) Has(ctx context.Context, spec toolchains.Spec) bool {
 }
 
 // Arch is the architecture that is built for.
-func (s Store) Arch(context.Context) (string, error) {
+func (s Store) Arch() (string, error) {
+	if s.Standalone != nil {
+		return s.Standalone.Arch, nil
+	}
 	info, err := s.Engine.Info()
 	return info.Arch, err
 }
 
-// Build returns the spec's image, and builds it unless the engine has it.
+// Build returns the spec's image: from the engine, from the shared cache, or else newly built.
 func (s Store) Build(ctx context.Context, spec toolchains.Spec, opts BuildOptions) (Built, error) {
-	key, tag := llb.Key(spec), Tag(spec)
-	old, err := s.Engine.Image(ctx, tag)
+	key := llb.Key(spec)
+	wanted := shared.Wanted{Tag: tagWith(spec, key), Key: key, Digest: opts.Digest}
+	if spec.Product == toolchains.Server {
+		if opts.Push {
+			s.Display.Note("%s is not published, since the NDK's licence forbids passing it on", wanted.Tag)
+		}
+		if s.Shared, opts.Push, opts.CacheOnly = nil, false, false; s.Engine == nil {
+			return Built{Image: images.Image{Tag: wanted.Tag, Key: key}}, nil
+		}
+	}
+	old, err := images.Image{}, engine.ErrNoImage
+	if s.Engine != nil {
+		old, err = s.Engine.Image(ctx, wanted.Tag)
+	}
 	switch {
-	case err == nil && old.Key == key && !opts.NoCache:
-		return Built{Image: old}, nil
 	case err != nil && !errors.Is(err, engine.ErrNoImage):
 		return Built{}, err
+	case opts.NoCache:
+	case old.Key == key && opts.Push:
+		entry, err := s.Shared.Find(ctx, shared.Wanted{Tag: wanted.Tag, Key: key})
+		if err != nil {
+			entry, err = s.publish(ctx, wanted.Tag, nil)
+		}
+		return Built{Image: old, Published: entry.Reference}, err
+	case old.Key == key:
+		return Built{Image: old}, nil
+	default:
+		if built, err := s.pull(ctx, wanted); err == nil || ctx.Err() != nil {
+			return built, err
+		}
 	}
-
+	if opts.CacheOnly {
+		return Built{}, fmt.Errorf("the cache %s did not supply %s, and --cache-only builds nothing; publish it with the same command and --push in place of that flag", s.Shared, wanted.Tag)
+	}
 	if opts.onMiss != nil {
 		if err := opts.onMiss(); err != nil {
 			return Built{}, err
 		}
 	}
-	if err := s.checkLicence(spec, opts.AcceptLicence); err != nil {
-		return Built{}, err
-	}
-	jobs, err := s.survey(ctx, spec, opts.Jobs)
-	if err != nil {
-		return Built{}, err
-	}
-	if err := s.fetch(ctx, spec.Files(), opts.Archive); err != nil {
-		return Built{}, err
-	}
-	if spec.Archive != nil && spec.Archive.Checkout != "" {
-		// Each edit would leave another copy.
-		defer os.Remove(s.downloads().Path(spec.Archive.SHA256))
-	}
-	job, watcher, err := s.job(spec, llb.Image(spec, llb.Options{NoCache: opts.NoCache}))
-	if err != nil {
-		return Built{}, err
-	}
-	job.Secrets = map[string][]byte{llb.JobsSecret: []byte(strconv.Itoa(jobs))}
-	err = s.Engine.Export(ctx, job, tag, func(facts images.Facts) (images.Manifest, error) { return describe(spec, key, facts) })
-	if step, ok := errors.AsType[*engine.StepError](err); ok && step.Step == llb.CompileStep {
-		return Built{}, fmt.Errorf("%w\n%s", err, s.keepLog(ctx, spec, key))
-	}
-	if err != nil {
-		return Built{}, err
-	}
-	image, err := s.Engine.Image(ctx, tag)
-	if err == nil && old.ID != "" && old.ID != image.ID {
+	built, err := s.buildAs(ctx, spec, wanted.Tag, opts)
+	if err == nil && old.ID != "" && old.ID != built.ID {
 		err = s.Engine.RemoveUntagged(ctx, old.ID)
 	}
-	return Built{Image: image, Cost: watcher.cost}, err
+	return built, err
 }
 
-// Survey asks the builder what it has.
-func (s Store) Survey(ctx context.Context, spec toolchains.Spec) (Builder, error) {
-	var builder Builder
-	if err := s.fetch(ctx, []toolchains.File{spec.Busybox}, nil); err != nil {
-		return builder, err
-	}
-	text, err := s.read(ctx, spec, llb.Survey, "builder.json")
-	if err != nil {
-		return builder, err
-	}
-	return builder, json.Unmarshal(text, &builder)
-}
-
-func (s Store) survey(ctx context.Context, spec toolchains.Spec, asked int) (jobs int, err error) {
-	builder, err := s.Survey(ctx, spec)
-	if err != nil {
-		return 0, err
-	}
-	if jobs, err = builder.Jobs(spec.Needs(), asked); err == nil && spec.Kind.FromSource() {
-		s.Display.Note("compiling with %d jobs; a cold build takes about %v of CPU time", jobs, spec.Needs().CPU.Round(time.Minute))
-	}
-	return jobs, err
-}
-
-func (s Store) read(ctx context.Context, spec toolchains.Spec, graph func(toolchains.Spec, llb.Options) llb.Graph, path string) ([]byte, error) {
-	job, _, err := s.job(spec, graph(spec, llb.Options{Nonce: rand.Text()}))
-	if err != nil {
-		return nil, err
-	}
-	return s.Engine.ReadFile(ctx, job, path)
-}
-
-// keepLog copies a failed compile's log out of the builder, and says where it is.
-func (s Store) keepLog(ctx context.Context, spec toolchains.Spec, key string) string {
-	log, err := s.read(ctx, spec, llb.Log, "build.log")
-	var dir string
-	if err == nil {
-		dir, err = s.Cache.Make(cache.Logs)
-	}
-	path := filepath.Join(dir, key[:12]+".log")
-	if err == nil {
-		err = os.WriteFile(path, log, 0o600)
-	}
-	if err != nil {
-		return fmt.Sprintf("The whole log could not be saved: %v", err)
-	}
-	return fmt.Sprintf("The whole log is in %s. The same command resumes the build.", path)
-}
-
-func (s Store) job(spec toolchains.Spec, graph llb.Graph) (engine.Job, *watcher, error) {
-	w := &watcher{display: s.Display, steps: map[string]*progress.Step{}}
-	job := engine.Job{State: graph.State, Arch: spec.Arch, Folders: map[string]engine.Folder{}, Time: time.Unix(llb.Epoch, 0).UTC(), Observer: w}
-	for name, input := range graph.Inputs {
-		folder, err := s.folder(filepath.Base(name), input)
-		if err != nil {
-			return job, w, err
+// buildAs solves the spec's graph, and puts the image in the engine and, if asked, in the shared cache.
+func (s Store) buildAs(ctx context.Context, spec toolchains.Spec, tag string, opts BuildOptions) (built Built, err error) {
+	var archive *os.File
+	if s.Standalone != nil {
+		if archive, err = s.Cache.Scratch(); err != nil {
+			return built, err
 		}
-		job.Folders[name] = folder
+		defer archive.Close()
 	}
-	return job, w, nil
+	if built.Cost, err = s.solve(ctx, spec, engine.Output{Tag: tag, Archive: archive}, opts); err != nil {
+		return built, err
+	}
+	switch {
+	case s.Engine == nil:
+	case archive == nil:
+		err = s.Engine.Touch(ctx, tag)
+	default:
+		step := s.Display.Start("load the image into the engine")
+		err = s.Engine.Load(ctx, io.NewSectionReader(archive, 0, math.MaxInt64), tag)
+		step.Drop()
+	}
+	if err == nil && opts.Push {
+		var entry shared.Entry
+		entry, err = s.publish(ctx, tag, archive)
+		built.Image, built.Published = entry.Image, entry.Reference
+	}
+	if err == nil && s.Engine != nil {
+		built.Image, err = s.Engine.Image(ctx, tag)
+	}
+	return built, err
 }

@@ -12,7 +12,7 @@ if [ "$1" = run ]; then
 		-netdev "user,id=cable,restrict=on,hostfwd=tcp:127.0.0.1:$2-:5555" -device virtio-net-pci,netdev=cable,romfile=
 fi
 
-"$here/root.sh" "$root" arm64 adbd mksh toybox busybox-static linux-image-cloud-arm64 libc6-dev libgcc-14-dev
+"$here/../../scripts/debian-unpack.sh" "$root" trixie arm64 base-files lldb-19 adbd mksh toybox busybox-static linux-image-cloud-arm64 libc6-dev libgcc-14-dev
 [ ! -e "$root.cpio" ] || exit 0
 cat >"$root/init" <<'END'
 #!/usr/bin/busybox sh

@@ -16,8 +16,9 @@ add_server() {
 }
 
 prepare() {
-	"$here/root.sh" "$kept/amd64" amd64 adbd adb socat mksh toybox coreutils util-linux python3
-	"$here/root.sh" "$kept/i386" i386
+	# Debian 12 has no adbd.
+	"$here/../../scripts/debian-unpack.sh" "$kept/amd64" trixie amd64 base-files lldb-19 adbd adb socat mksh toybox coreutils util-linux python3
+	"$here/../../scripts/debian-unpack.sh" "$kept/i386" trixie i386 base-files lldb-19
 	if [ ! -e "$ndk.zip" ]; then
 		add_server amd64 x86_64
 		add_server i386 i386

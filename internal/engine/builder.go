@@ -1,0 +1,98 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/moby/buildkit/client"
+	// Each of these registers its scheme.
+	_ "github.com/moby/buildkit/client/connhelper/dockercontainer"
+	_ "github.com/moby/buildkit/client/connhelper/kubepod"
+	_ "github.com/moby/buildkit/client/connhelper/ssh"
+)
+
+// Builder is a BuildKit: an engine's own, or a standalone buildkitd.
+type Builder struct {
+	// Arch is set for a standalone one.
+	Arch string
+	name string
+	dial func(context.Context) (*client.Client, error)
+	ping func(context.Context) error
+}
+
+// Builder returns the engine's own.
+func (e *Engine) Builder() *Builder {
+	dial := func(ctx context.Context) (*client.Client, error) {
+		return client.New(ctx, "",
+			client.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) {
+				return e.client.DialHijack(ctx, "/grpc", "h2c", nil)
+			}),
+			client.WithSessionDialer(func(ctx context.Context, proto string, meta map[string][]string) (net.Conn, error) {
+				return e.client.DialHijack(ctx, "/session", proto, meta)
+			}),
+		)
+	}
+	return &Builder{name: "the engine at " + e.Host, dial: dial, ping: func(ctx context.Context) error {
+		_, err := e.client.Ping(ctx)
+		return err
+	}}
+}
+
+// ConnectBuilder checks that a buildkitd answers. certificates is a folder with ca.pem, and perhaps cert.pem and key.pem.
+func ConnectBuilder(ctx context.Context, address, certificates string) (*Builder, error) {
+	u, err := url.Parse(address)
+	if err != nil || !slices.Contains([]string{"unix", "tcp", "ssh", "docker-container", "kube-pod"}, u.Scheme) {
+		return nil, errors.New("--builder takes unix://PATH, tcp://HOST:PORT, ssh://HOST, docker-container://NAME or kube-pod://NAME")
+	}
+	if _, secret := u.User.Password(); secret {
+		return nil, errors.New("the address of --builder cannot have a password; use an ssh key or --builder-tls")
+	}
+	b := &Builder{name: "the builder at " + address}
+	b.dial = func(ctx context.Context) (*client.Client, error) {
+		return client.New(ctx, address, security(u, certificates)...)
+	}
+	b.ping = func(ctx context.Context) error {
+		ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+		defer cancel()
+		c, err := b.dial(ctx)
+		if err != nil {
+			return err
+		}
+		defer c.Close()
+		workers, err := c.ListWorkers(ctx)
+		if err == nil && (len(workers) == 0 || len(workers[0].Platforms) == 0) {
+			err = errors.New("it has no worker")
+		}
+		if err == nil {
+			b.Arch = workers[0].Platforms[0].Architecture
+		}
+		return err
+	}
+	if err := b.ping(ctx); err != nil {
+		return nil, fmt.Errorf("cannot use %s: %w; check the address, and for tcp also --builder-tls", b.name, err)
+	}
+	return b, nil
+}
+
+// security never sends sources to another machine in the clear.
+func security(u *url.URL, certificates string) []client.ClientOpt {
+	host := u.Hostname()
+	switch {
+	case u.Scheme != "tcp" || certificates == "" && (host == "localhost" || net.ParseIP(host).IsLoopback()):
+		return nil
+	case certificates == "":
+		return []client.ClientOpt{client.WithServerConfigSystem(host)}
+	}
+	opts := []client.ClientOpt{client.WithServerConfig(host, filepath.Join(certificates, "ca.pem"))}
+	if _, err := os.Stat(filepath.Join(certificates, "cert.pem")); err == nil {
+		opts = append(opts, client.WithCredentials(filepath.Join(certificates, "cert.pem"), filepath.Join(certificates, "key.pem")))
+	}
+	return opts
+}

@@ -1,0 +1,128 @@
+package store
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"time"
+
+	"github.com/tcb-dev/tcb/images"
+	"github.com/tcb-dev/tcb/internal/cache"
+	"github.com/tcb-dev/tcb/internal/engine"
+	"github.com/tcb-dev/tcb/internal/progress"
+	"github.com/tcb-dev/tcb/llb"
+	"github.com/tcb-dev/tcb/toolchains"
+)
+
+// Cost is measured in the compile step. The times for more cores are predicted from ninja's log.
+type Cost struct {
+	Jobs         int     `json:"jobs"`
+	CPU          float64 `json:"cpu_seconds"`
+	PeakMemory   int64   `json:"peak_memory"`
+	CriticalPath float64 `json:"critical_path_seconds"`
+	On16         float64 `json:"seconds_on_16_cores"`
+	On64         float64 `json:"seconds_on_64_cores"`
+}
+
+func (s Store) builder() *engine.Builder {
+	if s.Standalone != nil {
+		return s.Standalone
+	}
+	return s.Engine.Builder()
+}
+
+// solve downloads what a spec needs, and has the builder make its image.
+func (s Store) solve(ctx context.Context, spec toolchains.Spec, output engine.Output, opts BuildOptions) (*Cost, error) {
+	if err := s.checkLicence(spec, opts.AcceptLicence); err != nil {
+		return nil, err
+	}
+	jobs, err := s.survey(ctx, spec, opts.Jobs)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.fetch(ctx, spec.Files(), opts.Archive); err != nil {
+		return nil, err
+	}
+	if spec.Archive != nil && spec.Archive.Checkout != "" {
+		// Each edit would leave another copy.
+		defer os.Remove(s.downloads().Path(spec.Archive.SHA256))
+	}
+	job, watcher, err := s.job(spec, llb.Image(spec, llb.Options{NoCache: opts.NoCache, Fresh: opts.fresh}))
+	if err != nil {
+		return nil, err
+	}
+	job.Secrets = map[string][]byte{llb.JobsSecret: []byte(strconv.Itoa(jobs))}
+	key := llb.Key(spec)
+	err = s.builder().Export(ctx, job, output, func(facts images.Facts) (images.Manifest, error) { return describe(spec, key, facts) })
+	if step, ok := errors.AsType[*engine.StepError](err); ok && step.Step == llb.CompileStep {
+		return nil, fmt.Errorf("%w\n%s", err, s.keepLog(ctx, spec, key))
+	}
+	return watcher.cost, err
+}
+
+// Survey asks the builder what it has.
+func (s Store) Survey(ctx context.Context, spec toolchains.Spec) (Builder, error) {
+	var builder Builder
+	if err := s.fetch(ctx, []toolchains.File{spec.Busybox}, nil); err != nil {
+		return builder, err
+	}
+	text, err := s.read(ctx, spec, llb.Survey, "builder.json")
+	if err != nil {
+		return builder, err
+	}
+	return builder, json.Unmarshal(text, &builder)
+}
+
+func (s Store) survey(ctx context.Context, spec toolchains.Spec, asked int) (jobs int, err error) {
+	builder, err := s.Survey(ctx, spec)
+	if err != nil {
+		return 0, err
+	}
+	if jobs, err = builder.Jobs(spec.Needs(), asked); err == nil && spec.Kind.FromSource() {
+		s.Display.Note("compiling with %d jobs; a cold build takes about %v of CPU time", jobs, spec.Needs().CPU.Round(time.Minute))
+	}
+	return jobs, err
+}
+
+func (s Store) read(ctx context.Context, spec toolchains.Spec, graph func(toolchains.Spec, llb.Options) llb.Graph, path string) ([]byte, error) {
+	job, _, err := s.job(spec, graph(spec, llb.Options{Nonce: rand.Text()}))
+	if err != nil {
+		return nil, err
+	}
+	return s.builder().ReadFile(ctx, job, path)
+}
+
+// keepLog copies a failed compile's log out of the builder, and says where it is.
+func (s Store) keepLog(ctx context.Context, spec toolchains.Spec, key string) string {
+	log, err := s.read(ctx, spec, llb.Log, "build.log")
+	var dir string
+	if err == nil {
+		dir, err = s.Cache.Make(cache.Logs)
+	}
+	path := filepath.Join(dir, key[:12]+".log")
+	if err == nil {
+		err = os.WriteFile(path, log, 0o600)
+	}
+	if err != nil {
+		return fmt.Sprintf("The whole log could not be saved: %v", err)
+	}
+	return fmt.Sprintf("The whole log is in %s. The same command resumes the build.", path)
+}
+
+func (s Store) job(spec toolchains.Spec, graph llb.Graph) (engine.Job, *watcher, error) {
+	w := &watcher{display: s.Display, steps: map[string]*progress.Step{}}
+	job := engine.Job{State: graph.State, Arch: spec.Arch, Folders: map[string]engine.Folder{}, Steps: graph.Steps, Time: time.Unix(llb.Epoch, 0).UTC(), Observer: w}
+	for name, input := range graph.Inputs {
+		folder, err := s.folder(filepath.Base(name), input)
+		if err != nil {
+			return job, w, err
+		}
+		job.Folders[name] = folder
+	}
+	return job, w, nil
+}
