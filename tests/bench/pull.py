@@ -1,6 +1,6 @@
 """Time a newcomer's way from an empty engine to a breakpoint, against a bare docker pull and a warm session.
 
-    pull.py [TOOLCHAIN...]      the arguments of tcb build llvm; needs root, and the registry that `make test` unpacks
+pull.py [TOOLCHAIN...]      the arguments of tcb build llvm; needs root, and the registry that `make test` unpacks
 """
 
 import os
