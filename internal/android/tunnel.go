@@ -29,6 +29,8 @@ type tunnel struct {
 	handlers map[uint32]func(io.ReadWriteCloser)
 }
 
+var _ loopback = (*tunnel)(nil)
+
 // send drops a frame if the relay has ended, which serve reports.
 func (t *tunnel) send(kind byte, number uint32, data []byte) {
 	frame := binary.LittleEndian.AppendUint32([]byte{kind}, number)

@@ -31,8 +31,7 @@ def open_link(debugger: Any) -> Link:
     """tcb listens once it has the plan."""
     while True:
         try:
-            lldb_link.current = Link(debugger, CONTROL_PORT, os._exit)
-            return lldb_link.current
+            return Link(debugger, CONTROL_PORT, os._exit)
         except ConnectionRefusedError:
             time.sleep(0.005)
 

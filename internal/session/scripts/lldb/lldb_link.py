@@ -18,9 +18,15 @@ from common import Failure
 from lldb_common import break_at, execute, stops_at_entry
 
 
+# The one that this lldb's commands work on.
+current: "Link"
+
+
 class Link:
     def __init__(self, debugger: Any, port: int, leave: Callable[[int], object]) -> None:
         """leave gets an exit code when the session is over."""
+        global current
+        current = self
         # The debugger that a command is given does not outlive the command.
         self.debugger = lldb.SBDebugger.FindDebuggerWithID(debugger.GetID())
         self.leave = leave
@@ -173,9 +179,6 @@ def break_before_main(target: Any) -> bool:
         return False
     breakpoint_.SetOneShot(True)
     return True
-
-
-current: Link
 
 
 def give_input(_debugger: Any, command: str, result: Any, _: object) -> None:

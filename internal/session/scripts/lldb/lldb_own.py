@@ -24,7 +24,7 @@ def connect(debugger: Any, ports: str, result: Any, _: object) -> None:
     control, os.environ[ADB_PORT] = ports.split()
     # lldb would take this for the device's name, and tcb serves only one.
     os.environ.pop("ANDROID_SERIAL", None)
-    link = lldb_link.current = lldb_link.Link(debugger, int(control), hang_up)
+    link = lldb_link.Link(debugger, int(control), hang_up)
     with link.step(result):
         link.connect()
         link.debugger.CreateTarget("")
