@@ -71,7 +71,9 @@ func (o *deviceFlags) complete(file config.File, program []string) []string {
 		maps = append(maps, from+"="+file.Local(to))
 	}
 	r.Breaks, o.pushes, o.sourceMaps = orElse(r.Breaks, table.Break), orElse(o.pushes, file.Locals(table.Push)), orElse(o.sourceMaps, maps)
-	if o.symbols = orElse(o.symbols, file.Locals(table.Symbols)); file.Path != "" {
+	// The current folder is searched in any case.
+	here, _ := session.RealPath(".")
+	if o.symbols = orElse(o.symbols, file.Locals(table.Symbols)); file.ForDevice() && file.Dir() != here {
 		o.symbols = append(slices.Clone(o.symbols), file.Dir())
 	}
 	o.serial, o.ndk = cmp.Or(o.serial, os.Getenv("ANDROID_SERIAL"), table.Serial), cmp.Or(o.ndk, ndkOf(file))

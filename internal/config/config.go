@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"reflect"
 	"regexp"
 	"strings"
 
@@ -188,6 +189,11 @@ func explain(path string, err error) error {
 	}
 	line, _ := placed.Position()
 	return fmt.Errorf("%s:%d: %s", path, line, cause)
+}
+
+// ForDevice reports whether the project has anything to do with Android.
+func (f File) ForDevice() bool {
+	return f.LLDB != nil || f.Server != nil || !reflect.ValueOf(f.Device).IsZero()
 }
 
 // Dir is the project's folder.

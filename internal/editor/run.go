@@ -29,6 +29,8 @@ type run struct {
 	toAdapter sender
 	// pending holds a func(message) for each open request.
 	pending sync.Map
+	// deaf says that no response will come any more.
+	deaf    atomic.Bool
 	refusal atomic.Pointer[string]
 
 	// The rest belongs to listen.
@@ -44,10 +46,7 @@ func (s *server) begin(ctx context.Context) (*run, error) {
 	go func() {
 		defer close(r.done)
 		r.err = s.Start(ctx, r.serve)
-		r.pending.Range(func(seq, _ any) bool {
-			r.settle(seq, message{Success: new(false), Message: "the session has ended"})
-			return true
-		})
+		r.refusePending()
 		if refusal := r.refusal.Load(); refusal != nil {
 			r.err = errors.New(*refusal)
 		}
@@ -109,6 +108,17 @@ func cause(response message) string {
 // ask sends a request. Its response goes to then, before any later message is read.
 func (r *run) ask(command string, arguments object, then func(message)) {
 	r.toAdapter.send(message{Type: "request", Command: command, Arguments: arguments}, func(seq int) { r.pending.Store(seq, then) })
+	if r.deaf.Load() {
+		r.refusePending()
+	}
+}
+
+func (r *run) refusePending() {
+	r.deaf.Store(true)
+	r.pending.Range(func(seq, _ any) bool {
+		r.settle(seq, message{Success: new(false), Message: "the session has ended"})
+		return true
+	})
 }
 
 func (r *run) settle(seq any, response message) {
@@ -121,10 +131,7 @@ func (r *run) settle(seq any, response message) {
 func (r *run) call(command string, arguments object) {
 	answered := make(chan struct{})
 	r.ask(command, arguments, func(message) { close(answered) })
-	select {
-	case <-answered:
-	case <-r.done:
-	}
+	<-answered
 }
 
 func (r *run) listen(ctx context.Context, from *bufio.Reader) {

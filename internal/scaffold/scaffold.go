@@ -124,11 +124,10 @@ var (
 )
 
 func sessions(file config.File) (all []session) {
-	device := file.LLDB != nil || file.Server != nil || file.Device.Build+file.Device.Name+file.Device.Package != "" || len(file.Device.Program) > 0
-	if !device || len(file.Pass.Source) > 0 {
+	if !file.ForDevice() || len(file.Pass.Source) > 0 {
 		all = append(all, passSession)
 	}
-	if device {
+	if file.ForDevice() {
 		all = append(all, deviceSession)
 	}
 	return all

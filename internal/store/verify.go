@@ -54,8 +54,11 @@ func (s Store) Verify(ctx context.Context, image images.Image, source string, jo
 
 // specOf finds the spec that has a manifest's key.
 func specOf(m images.Manifest) (toolchains.Spec, error) {
+	if len(m.Sources) == 0 {
+		return toolchains.Spec{}, errors.New("the image's manifest lists no sources, so tcb did not build it")
+	}
 	request := toolchains.Request{Product: toolchains.Product(m.Product), Kind: toolchains.Kind(m.Kind), Arch: m.Arch}
-	if n := len(m.Sources); n > 0 && request.Kind != toolchains.Packaged {
+	if n := len(m.Sources); request.Kind != toolchains.Packaged {
 		request.Archive = &toolchains.File{Name: m.Sources[n-1].Name, SHA256: m.Sources[n-1].SHA256}
 		if release, ok := toolchains.Find(m.Major()); ok && release.Source().SHA256 == request.Archive.SHA256 {
 			request.Archive = new(release.Source())

@@ -17,7 +17,6 @@ import lldb
 from common import Failure
 from lldb_common import break_at, execute, stops_at_entry
 
-
 # The one that this lldb's commands work on.
 current: "Link"
 
