@@ -90,7 +90,7 @@ static llvm::RegisterStandardPasses Hook(llvm::PassManagerBuilder::EP_EarlyAsPos
 
 	// clang's own dump, in glibc's form, against gdb.
 	r.write("crash.c", "#pragma clang __debug parser_crash\n")
-	r.write("dump.txt", r.script("LLVM_SYMBOLIZER_PATH=/bin/false "+cc1+"crash.c").stderr)
+	r.write("dump.txt", r.script(cc1+"-mllvm -disable-symbolication crash.c").stderr)
 	lines := func(text string) []string {
 		return regexp.MustCompile(`(?m) at /opt/llvm/src/clang/\S+:\d+`).FindAllString(text, -1)
 	}
