@@ -9,7 +9,7 @@ tools=${XDG_CACHE_HOME:-$HOME/.cache}/tcb-dev
 data=/var/tmp/tcb-$kind-$(id -u)
 sudo=
 [ "$(id -u)" = 0 ] || sudo=sudo
-[ -O "$data" ] || mkdir -m 700 "$data"
+[ -O "$data" ] || mkdir -m 711 "$data"
 
 case $kind in
 buildkitd)

@@ -188,7 +188,7 @@ func TestSourceBuild(t *testing.T) {
 		}
 		r.run("docker", "inspect", "theirs").want(0)
 		records, err := builder.DiskUsage(t.Context())
-		if err != nil || len(records) != 1 || !strings.Contains(records[0].Description, "fileop") {
+		if err != nil || len(records) != 1 || !regexp.MustCompile("fileop|mkfile /theirs").MatchString(records[0].Description) {
 			text, _ := json.Marshal(records)
 			t.Errorf("build cache left: %s, %v", text, err)
 		}

@@ -4,6 +4,7 @@ package tests
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -42,15 +43,19 @@ func TestSharing(t *testing.T) {
 		b.write("tcb.toml", file)
 		a.tcb("build", "--push").want(0, "^"+llvm.Tag+"\n"+lldb.Tag+"\n")
 		b.tcb("pass", "debug", "--batch").want(0, "pull from .*: done", "unsigned Total")
-		before := g.passed.Load()
-		b.tcb("shell", "--toolchain", lldb.Tag, "--", "lldb", "--version").want(0, "lldb version 19")
-
 		cache := strings.TrimPrefix(b.env[1], "TCB_CACHE_DIR=") + "/tcb/downloads"
+		// What crosses the wire and is not kept would be a layer that was there already.
+		wasted := func() (bytes int64) {
+			_, _ = fmt.Sscan(b.run("du", "-sb", cache).want(0).stdout, &bytes)
+			return g.passed.Load() - bytes
+		}
+		before := wasted()
+		b.tcb("shell", "--toolchain", lldb.Tag, "--", "lldb", "--version").want(0, "lldb version 19")
 		if debs := b.run("find", cache, "-maxdepth", "1", "-type", "f").want(0).stdout; strings.Count(debs, "\n") != 8 {
 			t.Errorf("the two images have 9 layers, with one base, and the downloads are:\n%s", debs)
 		}
-		if fetched := g.passed.Load() - before; fetched > lldb.Size/2 || fetched == 0 {
-			t.Errorf("fetched %d bytes for an image of %d", fetched, lldb.Size)
+		if again := wasted() - before; again > 1<<20 {
+			t.Errorf("fetched %d bytes again", again)
 		}
 		if want, got := a.layers(llvm.Tag), b.layers(llvm.Tag); want != got {
 			t.Errorf("published %s, pulled %s", want, got)
