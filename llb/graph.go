@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 
@@ -22,8 +23,8 @@ const Epoch = 946684800
 // JobsSecret is the secret that holds the number of jobs, which keeps it out of every cache key.
 const JobsSecret = "jobs"
 
-// Mark is in the description of every record that these graphs leave in a builder's cache.
-const Mark = "/tcb/"
+// Record matches the description of what these graphs leave in a builder's cache, and of no Dockerfile's step.
+var Record = regexp.MustCompile(`^(local source for /tcb/\w+-[0-9a-f]{16}$|(cached )?mount /\S* from exec (` + busybox + ` |(sh|python3 -B) /tcb/scripts/))`)
 
 const busybox = "/tcb/busybox/busybox"
 

@@ -27,7 +27,7 @@ type Input struct {
 
 // mount names an input by its content, since BuildKit takes files of one name, size and time to be the same.
 func (b *builder) mount(at, content string, input Input) llb.RunOption {
-	name := Mark + path.Base(at) + "-" + content[:16]
+	name := "/tcb/" + path.Base(at) + "-" + content[:16]
 	b.inputs[name] = input
 	local := llb.Local(name, llb.SharedKeyHint(name), llb.LocalUniqueID(name), llb.WithCustomName(TransferStep))
 	return llb.AddMount(at, local, llb.Readonly)

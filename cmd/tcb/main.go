@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/tcb-dev/tcb/internal/cli"
@@ -29,6 +30,10 @@ func run() int {
 		return 130
 	}
 	fmt.Fprintln(os.Stderr, "tcb:", err)
+	// It comes as text from the engine and from sessions.
+	if strings.Contains(strings.ToLower(err.Error()), syscall.ENOSPC.Error()) {
+		fmt.Fprintln(os.Stderr, "A disk is full; make room, for example with tcb prune, and run the same command again")
+	}
 	if errors.As(err, &cli.UsageError{}) {
 		return 2
 	}

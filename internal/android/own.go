@@ -86,7 +86,7 @@ func (o *ownLLDB) provide(_ context.Context, p *plan, _ []string) error {
 }
 
 func (o *ownLLDB) wait(ctx context.Context, c *conversation) error {
-	scripts, err := o.Host.Scripts()
+	scripts, err := o.Host.Scripts(ctx)
 	if err != nil {
 		return err
 	}

@@ -2,11 +2,15 @@
 package cache
 
 import (
-	"errors"
+	"context"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
+	"time"
+
+	"github.com/gofrs/flock"
 )
 
 // Dir is the cache's root.
@@ -27,19 +31,6 @@ const (
 // Folders lists them all.
 var Folders = []string{Downloads, Unpacked, Sessions, Sources, Logs}
 
-// Find returns the folder tcb in TCB_CACHE_DIR, or else in the user's cache folder.
-func Find() (Dir, error) {
-	parent := os.Getenv("TCB_CACHE_DIR")
-	if parent == "" {
-		var err error
-		if parent, err = os.UserCacheDir(); err != nil {
-			return "", fmt.Errorf("cannot place the cache: %w; set TCB_CACHE_DIR", err)
-		}
-	}
-	root, err := filepath.Abs(filepath.Join(parent, "tcb"))
-	return Dir(root), err
-}
-
 // Path names something in the cache.
 func (d Dir) Path(parts ...string) string {
 	return filepath.Join(append([]string{string(d)}, parts...)...)
@@ -54,28 +45,49 @@ func (d Dir) Make(parts ...string) (string, error) {
 	return path, nil
 }
 
+// Draft lets one process at a time work under the returned name in a folder. What a killed one left there is gone.
+func (d Dir) Draft(ctx context.Context, parts ...string) (path string, release func(), err error) {
+	dir, err := d.Make(parts...)
+	if err != nil {
+		return "", nil, err
+	}
+	lock := flock.New(filepath.Join(dir, "lock"))
+	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
+		return "", nil, err
+	}
+	path = filepath.Join(dir, "draft")
+	release = func() {
+		os.RemoveAll(path)
+		lock.Close()
+	}
+	if err := os.RemoveAll(path); err != nil {
+		release()
+		return "", nil, err
+	}
+	return path, release, nil
+}
+
 // Unpack returns a folder that fill has filled, now or earlier. name must follow from the content.
-func (d Dir) Unpack(name string, fill func(dir string) error) (string, error) {
+func (d Dir) Unpack(ctx context.Context, name string, fill func(dir string) error) (string, error) {
 	path := d.Path(Unpacked, name)
 	if _, err := os.Stat(path); err == nil {
 		return path, nil
 	}
-	parent, err := d.Make(Unpacked)
+	draft, release, err := d.Draft(ctx, Unpacked)
 	if err != nil {
 		return "", err
 	}
-	draft, err := os.MkdirTemp(parent, "draft")
-	if err != nil {
+	defer release()
+	if _, err := os.Stat(path); err == nil {
+		return path, nil
+	}
+	if err := os.Mkdir(draft, 0o700); err != nil {
 		return "", err
 	}
-	defer os.RemoveAll(draft)
 	if err := fill(draft); err != nil {
 		return "", err
 	}
-	if err := os.Rename(draft, path); err != nil && !errors.Is(err, fs.ErrExist) {
-		return "", err
-	}
-	return path, nil
+	return path, os.Rename(draft, path)
 }
 
 // Scratch makes a file with no name, so that nothing is left of it however tcb ends.
@@ -89,4 +101,31 @@ func (d Dir) Scratch() (*os.File, error) {
 		return nil, err
 	}
 	return file, os.Remove(file.Name())
+}
+
+// ownName matches what tcb puts in its folders. TCB_CACHE_DIR may lead to some that hold the user's files too.
+var ownName = regexp.MustCompile(`^(([a-z]+-)?[0-9a-f]{8,}(\.log)?|partial|pushed|lock|draft\d*|lldb\d+)$`)
+
+// Empty removes all that is tcb's from one of the Folders, and returns its size.
+func (d Dir) Empty(folder string) (size int64, err error) {
+	entries, _ := os.ReadDir(d.Path(folder))
+	for _, entry := range entries {
+		if !ownName.MatchString(entry.Name()) {
+			continue
+		}
+		path := d.Path(folder, entry.Name())
+		_ = filepath.WalkDir(path, func(name string, entry fs.DirEntry, err error) error {
+			if err == nil && entry.IsDir() {
+				// A session may have made it read-only.
+				_ = os.Chmod(name, 0o700)
+			} else if info, err := os.Lstat(name); err == nil {
+				size += info.Size()
+			}
+			return nil
+		})
+		if err := os.RemoveAll(path); err != nil {
+			return size, fmt.Errorf("cannot empty the cache: %w; remove that by hand", err)
+		}
+	}
+	return size, nil
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/tcb-dev/tcb/internal/config"
-	"github.com/tcb-dev/tcb/internal/engine"
 	"github.com/tcb-dev/tcb/toolchains"
 )
 
@@ -120,7 +119,7 @@ func (o *buildFlags) resolveOffline(ctx context.Context) ([]toolchains.Spec, err
 	arch := runtime.GOARCH
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
 	defer cancel()
-	if eng, err := engine.Connect(ctx); err == nil {
+	if eng, err := connect(ctx); err == nil {
 		defer eng.Close()
 		if info, err := eng.Info(); err == nil {
 			arch = info.Arch

@@ -56,7 +56,7 @@ func (o *builderFlags) with(ctx context.Context, needsEngine bool, run func(stor
 			return err
 		}
 	}
-	if s.Engine, err = engine.Connect(ctx); err == nil {
+	if s.Engine, err = connect(ctx); err == nil {
 		defer s.Engine.Close()
 	} else if needsEngine || s.Standalone == nil {
 		return err
@@ -72,10 +72,15 @@ func withStore(ctx context.Context, run func(store.Store) error) error {
 	if err != nil {
 		return err
 	}
-	eng, err := engine.Connect(ctx)
+	eng, err := connect(ctx)
 	if err != nil {
 		return err
 	}
 	defer eng.Close()
 	return run(store.Store{Engine: eng, Cache: dir, Display: progress.New("auto")})
+}
+
+func connect(ctx context.Context) (*engine.Engine, error) {
+	defer progress.Wait("connect to the engine")()
+	return engine.Connect(ctx)
 }

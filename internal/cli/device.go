@@ -16,6 +16,7 @@ import (
 	"github.com/tcb-dev/tcb/internal/adb"
 	"github.com/tcb-dev/tcb/internal/android"
 	"github.com/tcb-dev/tcb/internal/config"
+	"github.com/tcb-dev/tcb/internal/progress"
 	"github.com/tcb-dev/tcb/internal/session"
 	"github.com/tcb-dev/tcb/internal/store"
 	"github.com/tcb-dev/tcb/toolchains"
@@ -179,8 +180,9 @@ func (o *deviceFlags) run(ctx context.Context, toolchain toolchainFlag, program 
 	if err != nil {
 		return err
 	}
+	done := progress.Wait("ask adb for the device")
 	device, err := server.Device(ctx, o.serial)
-	if err != nil {
+	if done(); err != nil {
 		return err
 	}
 	return toolchain.withStore(ctx, func(s store.Store) error {

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tcb-dev/tcb/images"
+	"github.com/tcb-dev/tcb/internal/progress"
 	"github.com/tcb-dev/tcb/internal/store"
 	"github.com/tcb-dev/tcb/toolchains"
 )
@@ -85,6 +86,7 @@ func (o *recipe) pin(ctx context.Context) (err error) {
 	case compiled && (o.packaged || o.prefix != "") || o.packaged && o.prefix != "":
 		return o.place(usage("--packaged and --prefix take binaries as they are, so they go neither together nor with --debug or --source"))
 	}
+	defer progress.Wait("read the source")()
 	o.request.Kind = toolchains.Optimised
 	switch {
 	case o.request.Product == toolchains.Server:

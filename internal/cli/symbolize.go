@@ -39,8 +39,9 @@ func symbolizeCommand() *cobra.Command {
 
 func (o *symbolizeFlags) run(ctx context.Context, name string) error {
 	display := progress.New("auto")
+	done := progress.Wait("look for binaries")
 	binaries, err := stack.FindBinaries(o.binaries)
-	if err != nil {
+	if done(); err != nil {
 		return err
 	}
 	lines, err := readDump(ctx, name, display)

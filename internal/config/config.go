@@ -12,6 +12,7 @@ import (
 	"reflect"
 	"regexp"
 	"strings"
+	"syscall"
 
 	"github.com/pelletier/go-toml/v2"
 	"golang.org/x/text/encoding/unicode"
@@ -97,13 +98,22 @@ func Find() (File, error) {
 	}
 	for ; ; dir = filepath.Dir(dir) {
 		path := filepath.Join(dir, Name)
-		if _, err := os.Lstat(path); err == nil {
+		if info, err := os.Lstat(path); err == nil && planted(dir, info) {
+			return File{}, fmt.Errorf("%s is another user's, in a folder that all may write, and could name any toolchain or command; write your own with: touch %s", path, Name)
+		} else if err == nil {
 			return Read(path)
 		}
 		if dir == filepath.Dir(dir) {
 			return File{}, nil
 		}
 	}
+}
+
+// planted reports whether a file is someone else's, in a folder such as /tmp.
+func planted(dir string, file fs.FileInfo) bool {
+	folder, err := os.Stat(dir)
+	owner := int(file.Sys().(*syscall.Stat_t).Uid)
+	return err == nil && folder.Mode()&fs.ModeSticky != 0 && folder.Mode()&0o002 != 0 && owner != 0 && owner != os.Getuid()
 }
 
 // ReadBytes reads a file of settings, up to MaxSize.
@@ -114,7 +124,7 @@ func ReadBytes(path string) ([]byte, error) {
 	case !info.Mode().IsRegular():
 		return nil, &fs.PathError{Op: "read", Path: path, Err: errors.New("not a regular file")}
 	case info.Size() > MaxSize:
-		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", path, MaxSize>>20)
+		return nil, fmt.Errorf("%s is larger than the limit of %d MiB for settings; check that it is the right file", path, MaxSize>>20)
 	}
 	return os.ReadFile(path)
 }

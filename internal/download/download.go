@@ -8,10 +8,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
 
@@ -57,18 +59,22 @@ func Sum(path string) (string, error) {
 	return fmt.Sprintf("%x", hash.Sum(nil)), err
 }
 
+// ErrUnavailable says that no place gave a file.
+var ErrUnavailable = errors.New("cannot download")
+
 // Fetch puts a file in the cache, from the first place that has it. It tells progress of each block of bytes.
 func (c Cache) Fetch(ctx context.Context, req Request, progress func(bytes int)) error {
 	return c.fill(ctx, req.SHA256, func(part string) error {
 		var failures []string
 		for _, address := range req.URLs {
 			err := c.fetchFrom(ctx, address, part, req.SHA256, progress)
-			if err == nil || ctx.Err() != nil {
+			// No other place helps if the file cannot be written.
+			if err == nil || ctx.Err() != nil || errors.As(err, new(*fs.PathError)) {
 				return errors.Join(err, ctx.Err())
 			}
 			failures = append(failures, fmt.Sprintf("%s: %v", Redact(address), err))
 		}
-		return fmt.Errorf("cannot download %s:\n  %s", req.Name, strings.Join(failures, "\n  "))
+		return fmt.Errorf("%w %s:\n  %s", ErrUnavailable, req.Name, strings.Join(failures, "\n  "))
 	})
 }
 
@@ -118,16 +124,30 @@ func verify(path, want string) error {
 	return errors.Join(fmt.Errorf("%w: expected sha256 %s, got %s", errMismatch, want, got), os.Remove(path))
 }
 
-// fetchFrom goes on for as long as each attempt brings new bytes.
+// busy is an answer which says that the server may serve the file after a pause.
+type busy struct {
+	error
+	pause time.Duration
+}
+
+const retries, maxPause = 3, 30 * time.Second
+
+// fetchFrom goes on for as long as each attempt brings new bytes, and asks a busy server a few times.
 func (c Cache) fetchFrom(ctx context.Context, address, part, sha string, progress func(int)) error {
-	stale := size(part) > 0
+	stale, refusals := size(part) > 0, 0
 	for {
 		before := size(part)
 		err := c.resume(ctx, address, part, progress)
 		if err == nil {
 			err = verify(part, sha)
 		}
-		switch {
+		switch refusal, isBusy := errors.AsType[busy](err); {
+		case isBusy && refusals < retries:
+			refusals++
+			select {
+			case <-ctx.Done():
+			case <-time.After(min(max(refusal.pause, 100*time.Millisecond<<refusals), maxPause)):
+			}
 		case errors.Is(err, errMismatch) && stale:
 			// The first bytes came from elsewhere, and may be the wrong ones.
 			stale = false
@@ -148,10 +168,7 @@ func size(path string) int64 {
 func (c Cache) resume(ctx context.Context, address, part string, progress func(int)) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	stall := c.Stall
-	if stall == 0 {
-		stall = time.Minute
-	}
+	stall := cmp.Or(c.Stall, time.Minute)
 	watchdog := time.AfterFunc(stall, func() { cancel(fmt.Errorf("no data for %v", stall)) })
 	defer watchdog.Stop()
 
@@ -175,6 +192,9 @@ func (c Cache) resume(ctx context.Context, address, part string, progress func(i
 		return nil
 	case resp.StatusCode == http.StatusOK:
 		mode, have = os.O_TRUNC, 0
+	case resp.StatusCode == http.StatusTooManyRequests || resp.StatusCode >= http.StatusInternalServerError:
+		seconds, _ := strconv.Atoi(resp.Header.Get("Retry-After"))
+		return busy{errors.New(resp.Status), time.Duration(seconds) * time.Second}
 	case resp.StatusCode != http.StatusPartialContent:
 		return errors.New(resp.Status)
 	}

@@ -23,7 +23,7 @@ var (
 
 // serve has the file at /whole, and a fault at each other path. It counts the bytes that it sends of the file.
 func serve(t *testing.T) (url string, sent *atomic.Int64) {
-	sent = new(atomic.Int64)
+	sent, asked := new(atomic.Int64), new(atomic.Int64)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var from int
 		_, _ = fmt.Sscanf(r.Header.Get("Range"), "bytes=%d-", &from)
@@ -40,6 +40,14 @@ func serve(t *testing.T) (url string, sent *atomic.Int64) {
 			}
 			n, _ := w.Write(content[from:min(from+30_000, len(content))])
 			sent.Add(int64(n))
+		case "/busy":
+			if asked.Add(1) <= retries {
+				w.WriteHeader(map[bool]int{true: http.StatusTooManyRequests, false: http.StatusServiceUnavailable}[asked.Load() == 1])
+				return
+			}
+			_, _ = w.Write(content)
+		case "/down":
+			w.WriteHeader(http.StatusBadGateway)
 		case "/wrong":
 			_, _ = w.Write([]byte("a captive portal"))
 		case "/silent":
@@ -86,6 +94,14 @@ func TestResumesWithoutRepeatingBytes(t *testing.T) {
 	c := Cache{Dir: t.TempDir()}
 	if err := fetch(t, c, url+"/flaky"); err != nil || !c.Has(sum) || sent.Load() != int64(len(content)) {
 		t.Fatalf("sent %d bytes: %v", sent.Load(), err)
+	}
+}
+
+func TestAsksABusyServerAFewTimes(t *testing.T) {
+	url, _ := serve(t)
+	c := Cache{Dir: t.TempDir()}
+	if err := fetch(t, c, url+"/down", url+"/busy"); err != nil || !c.Has(sum) {
+		t.Fatal(err)
 	}
 }
 

@@ -2,8 +2,12 @@ package editor
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/json"
+	"fmt"
 	"io"
+	"net/textproto"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -28,12 +32,23 @@ type message struct {
 
 func (m message) failed() bool { return m.Success == nil || !*m.Success }
 
+// maxMessage has room for a frame whose variables are large modules. The library's reader stops at 4 MiB.
+const maxMessage = 256 << 20
+
 func readMessage(from *bufio.Reader) (m message, err error) {
-	text, err := dap.ReadBaseMessage(from)
-	if err == nil {
-		err = json.Unmarshal(text, &m)
+	header, err := textproto.NewReader(from).ReadMIMEHeader()
+	if err != nil {
+		return m, err
 	}
-	return m, err
+	size, err := strconv.ParseInt(header.Get("Content-Length"), 10, 64)
+	if err != nil || size < 0 || size > maxMessage {
+		return m, fmt.Errorf("a message needs a Content-Length of at most %d MiB", maxMessage>>20)
+	}
+	var text bytes.Buffer
+	if _, err := io.CopyN(&text, from, size); err != nil {
+		return m, err
+	}
+	return m, json.Unmarshal(text.Bytes(), &m)
 }
 
 // sender numbers and writes messages. It drops them once the other side has gone, which its reader notices.

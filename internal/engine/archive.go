@@ -50,8 +50,9 @@ func (e *Engine) Save(ctx context.Context, name string, to io.Writer) error {
 
 // ReadFiles gives a function a tar of the files that a container of an image would have. It runs nothing.
 func (e *Engine) ReadFiles(ctx context.Context, name string, read func(io.Reader) error) error {
+	e.removeOrphans(ctx)
 	lasting := context.WithoutCancel(ctx)
-	config := &container.Config{Image: name, Entrypoint: []string{"/none"}, NetworkDisabled: true, Labels: map[string]string{sessionLabel: ""}}
+	config := &container.Config{Image: name, Entrypoint: []string{"/none"}, NetworkDisabled: true, Labels: ownLabels()}
 	created, err := e.client.ContainerCreate(lasting, config, &container.HostConfig{NetworkMode: "none"}, nil, nil, "")
 	if err != nil {
 		return err

@@ -3,22 +3,22 @@ package engine
 import (
 	"context"
 	_ "embed"
+	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"strconv"
+	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/docker/docker/api/types"
 	"github.com/docker/docker/api/types/container"
-	"github.com/docker/docker/api/types/filters"
 	"github.com/docker/docker/api/types/mount"
-	"github.com/docker/docker/api/types/volume"
 	"github.com/docker/docker/pkg/stdcopy"
 )
-
-const sessionLabel = "dev.tcb.session"
 
 // debuggerProfile is Docker's default seccomp profile, plus the call with which a debugger turns
 // off address randomisation. It is generated, since the library that has it builds only on Linux.
@@ -59,6 +59,9 @@ type Container struct {
 	gone atomic.Bool
 }
 
+// ErrUnshared says that an engine does not have this machine's folder at the same path.
+var ErrUnshared = errors.New("the engine does not see this machine's files")
+
 // Start creates and starts a container.
 func (e *Engine) Start(ctx context.Context, spec ContainerSpec) (*Container, error) {
 	config, host, err := e.configure(spec)
@@ -67,9 +70,14 @@ func (e *Engine) Start(ctx context.Context, spec ContainerSpec) (*Container, err
 	}
 	// Once asked for, a container must be seen through, or it would stay behind.
 	ctx = context.WithoutCancel(ctx)
+	var sweep sync.WaitGroup
+	sweep.Go(func() { e.removeOrphans(ctx) })
+	defer sweep.Wait()
 	created, err := e.client.ContainerCreate(ctx, config, host, nil, nil, "")
-	if err != nil {
-		return nil, fmt.Errorf("cannot create the container: %w", err)
+	if err != nil && strings.Contains(err.Error(), "bind source path does not exist") {
+		return nil, fmt.Errorf("%w: %w", ErrUnshared, err)
+	} else if err != nil {
+		return nil, fmt.Errorf("cannot create the container: %w; see: tcb doctor", err)
 	}
 	c := &Container{engine: e, id: created.ID}
 	if spec.Files != nil {
@@ -84,7 +92,7 @@ func (e *Engine) Start(ctx context.Context, spec ContainerSpec) (*Container, err
 	}
 	if err != nil {
 		_ = e.client.ContainerRemove(ctx, c.id, container.RemoveOptions{Force: true})
-		return nil, fmt.Errorf("cannot start the container: %w", err)
+		return nil, fmt.Errorf("cannot start the container: %w; see: tcb doctor", err)
 	}
 	return c, nil
 }
@@ -98,7 +106,7 @@ func (e *Engine) configure(spec ContainerSpec) (*container.Config, *container.Ho
 		Image: spec.Image, Entrypoint: spec.Holder, WorkingDir: spec.Dir, Env: spec.Env, Hostname: "tcb",
 		OpenStdin: true, StdinOnce: true, AttachStdin: true,
 		NetworkDisabled: true,
-		Labels:          map[string]string{sessionLabel: ""},
+		Labels:          ownLabels(),
 	}
 	host := &container.HostConfig{
 		AutoRemove:  true,
@@ -145,6 +153,25 @@ func (c *Container) Tell(line string) error {
 	return err
 }
 
+// Listen waits for the holder's first write, and returns it.
+func (c *Container) Listen() (string, error) {
+	// The engine puts a write's stream and length before it.
+	var header struct{ Stream, Size uint32 }
+	var text strings.Builder
+	err := binary.Read(c.holder.Reader, binary.BigEndian, &header)
+	if err == nil {
+		_, err = io.CopyN(&text, c.holder.Reader, int64(header.Size))
+	}
+	if err != nil {
+		return "", endedEarly(err)
+	}
+	return text.String(), nil
+}
+
+func endedEarly(err error) error {
+	return fmt.Errorf("the session ended early: %w; check the engine with: tcb doctor", err)
+}
+
 // Wait copies the holder's output until the container is gone, and returns the holder's exit code.
 func (c *Container) Wait(stdout, stderr io.Writer) (int, error) {
 	defer c.holder.Close()
@@ -156,7 +183,7 @@ func (c *Container) Wait(stdout, stderr io.Writer) (int, error) {
 	case result := <-c.removed:
 		return int(result.StatusCode), nil
 	case err := <-c.lost:
-		return 0, fmt.Errorf("the session ended early: %w", err)
+		return 0, endedEarly(err)
 	}
 }
 
@@ -173,27 +200,4 @@ func (c *Container) Close() error {
 	case <-time.After(5 * time.Second):
 		return c.engine.client.ContainerRemove(context.Background(), c.id, container.RemoveOptions{Force: true})
 	}
-}
-
-// PruneContainers removes sessions that are not running, as a crash of the engine leaves them.
-func (e *Engine) PruneContainers(ctx context.Context) (int, error) {
-	report, err := e.client.ContainersPrune(ctx, filters.NewArgs(filters.Arg("label", sessionLabel), filters.Arg("until", "1m")))
-	return len(report.ContainersDeleted), err
-}
-
-// PruneVolumes removes the caches that sessions keep in a remote engine, unless they are in use, and returns their names.
-func (e *Engine) PruneVolumes(ctx context.Context) (names []string, err error) {
-	list, err := e.client.VolumeList(ctx, volume.ListOptions{Filters: filters.NewArgs(filters.Arg("label", sessionLabel), filters.Arg("dangling", "true"))})
-	for _, found := range list.Volumes {
-		if e.client.VolumeRemove(ctx, found.Name, false) == nil {
-			names = append(names, found.Name)
-		}
-	}
-	return names, err
-}
-
-// Sessions counts the sessions that are running.
-func (e *Engine) Sessions(ctx context.Context) (int, error) {
-	list, err := e.client.ContainerList(ctx, container.ListOptions{Filters: filters.NewArgs(filters.Arg("label", sessionLabel))})
-	return len(list), err
 }

@@ -5,8 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/containerd/errdefs"
@@ -27,7 +27,7 @@ func (e *Engine) Image(ctx context.Context, name string) (images.Image, error) {
 	case errdefs.IsNotFound(err) || errdefs.IsInvalidArgument(err):
 		return images.Image{}, ErrNoImage
 	case err != nil:
-		return images.Image{}, err
+		return images.Image{}, e.unanswered(err)
 	case found.Config == nil || found.Config.Labels[images.ManifestLabel] == "":
 		return images.Image{}, fmt.Errorf("%w: the image %s was not built by tcb", ErrNoImage, name)
 	}
@@ -42,7 +42,7 @@ func (e *Engine) Image(ctx context.Context, name string) (images.Image, error) {
 func (e *Engine) Images(ctx context.Context) ([]images.Image, error) {
 	summaries, err := e.client.ImageList(ctx, image.ListOptions{Filters: filters.NewArgs(filters.Arg("label", images.ManifestLabel))})
 	if err != nil {
-		return nil, err
+		return nil, e.unanswered(err)
 	}
 	list := []images.Image{}
 	for _, summary := range summaries {
@@ -83,8 +83,8 @@ func (e *Engine) RemoveUntagged(ctx context.Context, id string) error {
 	return nil
 }
 
-// PruneBuildCache removes the builder's idle records whose description has a mark, and returns their number and size.
-func (e *Engine) PruneBuildCache(ctx context.Context, mark string) (records int, size int64, err error) {
+// PruneBuildCache removes the builder's idle records whose description matches, and returns their number and size.
+func (e *Engine) PruneBuildCache(ctx context.Context, own *regexp.Regexp) (records int, size int64, err error) {
 	builder, err := e.Builder().dial(ctx)
 	if err != nil {
 		return 0, 0, err
@@ -96,7 +96,7 @@ func (e *Engine) PruneBuildCache(ctx context.Context, mark string) (records int,
 	}
 	var ids []string
 	for _, record := range usage {
-		if strings.Contains(record.Description, mark) {
+		if own.MatchString(record.Description) {
 			ids = append(ids, "id=="+record.ID)
 		}
 	}

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"time"
 
@@ -36,11 +35,11 @@ func (c *Container) Exec(ctx context.Context, command Command) (*Process, error)
 		AttachStdin: command.Input, AttachStdout: true, AttachStderr: true,
 	})
 	if err != nil {
-		return nil, fmt.Errorf("cannot start a program in the container: %w", err)
+		return nil, endedEarly(err)
 	}
 	stream, err := c.engine.client.ContainerExecAttach(ctx, created.ID, container.ExecAttachOptions{Tty: command.Terminal})
 	if err != nil {
-		return nil, fmt.Errorf("cannot start a program in the container: %w", err)
+		return nil, endedEarly(err)
 	}
 	return &Process{Command: command, engine: c.engine, id: created.ID, stream: stream}, nil
 }
@@ -76,7 +75,7 @@ func (p *Process) Wait(ctx context.Context, stdin io.Reader, stdout, stderr io.W
 	for pause := time.Millisecond; ; pause = min(2*pause, time.Second) {
 		state, err := p.engine.client.ContainerExecInspect(ctx, p.id)
 		if err != nil {
-			return 0, fmt.Errorf("the session ended early: %w", err)
+			return 0, endedEarly(err)
 		}
 		if !state.Running {
 			return state.ExitCode, nil

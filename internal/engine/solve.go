@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -167,7 +166,7 @@ func (b *Builder) solve(ctx context.Context, job Job, exports []client.ExportEnt
 	if b.ping(ctx) != nil {
 		return fmt.Errorf("%s went away; start it and run the same command, which resumes the build", b.name)
 	}
-	return errors.Join(errors.New("the builder failed"), err)
+	return fmt.Errorf("the builder failed: %w; run the same command again, which resumes the build, or see: tcb doctor", err)
 }
 
 // open serves the folder with fixed modes, owners and times, which would otherwise reach BuildKit's cache keys.

@@ -11,10 +11,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"golang.org/x/term"
-
 	"github.com/tcb-dev/tcb/images"
 	"github.com/tcb-dev/tcb/internal/abi"
+	"github.com/tcb-dev/tcb/internal/progress"
 	"github.com/tcb-dev/tcb/internal/session"
 )
 
@@ -85,7 +84,7 @@ type entry struct {
 
 func prepare(ctx context.Context, s *session.Session, req request, stdin io.Reader) (answer, error) {
 	var a answer
-	req.Colour = term.IsTerminal(int(os.Stderr.Fd())) && os.Getenv("NO_COLOR") == ""
+	req.Colour = progress.Terminal() && os.Getenv("NO_COLOR") == ""
 	text, err := json.Marshal(req)
 	if err != nil {
 		return a, err

@@ -16,7 +16,7 @@ import (
 // Modes are the values of --progress.
 var Modes = []string{"auto", "tty", "plain", "quiet"}
 
-const plainInterval = 10 * time.Second
+const tickInterval, plainInterval = 250 * time.Millisecond, 10 * time.Second
 
 // Display keeps one live line on a terminal, and prints a line now and then elsewhere.
 type Display struct {
@@ -26,6 +26,8 @@ type Display struct {
 	mu     sync.Mutex
 	active []*Step
 	stop   chan struct{}
+	// drawn says that the live line has text.
+	drawn bool
 }
 
 // Step is one running part of the job.
@@ -37,11 +39,22 @@ type Step struct {
 
 // New returns a display in one of Modes.
 func New(mode string) *Display {
-	d := &Display{out: os.Stderr, live: mode == "tty" || mode == "auto" && term.IsTerminal(int(os.Stderr.Fd()))}
+	d := &Display{out: os.Stderr, live: mode == "tty" || mode == "auto" && Terminal()}
 	if mode == "quiet" {
 		d.out = io.Discard
 	}
 	return d
+}
+
+// Terminal reports whether stderr is a terminal that takes escape sequences.
+func Terminal() bool { return term.IsTerminal(int(os.Stderr.Fd())) && os.Getenv("TERM") != "dumb" }
+
+// Wait shows a wait that is usually short, until done is called. It adds nothing to a log or a script's output.
+func Wait(name string) (done func()) {
+	if !Terminal() {
+		return func() {}
+	}
+	return New("tty").Start(name).Drop
 }
 
 // Start shows a step until End or Drop.
@@ -96,13 +109,14 @@ func (s *Step) line() string {
 }
 
 func (d *Display) clear() {
-	if d.live {
+	if d.drawn {
+		d.drawn = false
 		fmt.Fprint(d.out, "\r\x1b[K")
 	}
 }
 
 func (d *Display) tick(stop <-chan struct{}) {
-	ticker := time.NewTicker(250 * time.Millisecond)
+	ticker := time.NewTicker(tickInterval)
 	defer ticker.Stop()
 	for {
 		select {
@@ -120,12 +134,13 @@ func (d *Display) draw() {
 	var lines []string
 	for _, step := range d.active {
 		lines = append(lines, step.line())
-		if !d.live && time.Since(step.start) > time.Second && time.Since(step.shown) > plainInterval {
+		if !d.live && time.Since(step.start) > time.Second-tickInterval && time.Since(step.shown) > plainInterval {
 			step.shown = time.Now()
 			fmt.Fprintln(d.out, "tcb:", step.line())
 		}
 	}
-	if d.live {
+	if d.live && len(lines) > 0 {
+		d.drawn = true
 		width, _, err := term.GetSize(int(os.Stderr.Fd()))
 		if err != nil || width == 0 {
 			width = 80

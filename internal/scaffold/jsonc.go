@@ -54,7 +54,7 @@ func (a addition) apply() ([]byte, error) {
 	}
 	for _, entry := range a.entries {
 		if err := d.add(a, entry); err != nil {
-			return nil, fmt.Errorf("%s is left as it is, since it cannot be read: %s", a.path, strings.TrimPrefix(err.Error(), "hujson: "))
+			return nil, fmt.Errorf("%s is left as it is, since it cannot be read: %s; correct it, and run tcb init again", a.path, strings.TrimPrefix(err.Error(), "hujson: "))
 		}
 	}
 	return slices.Concat(saved[:len(saved)-len(text)], d.text), nil

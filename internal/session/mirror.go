@@ -13,6 +13,7 @@ import (
 	"github.com/moby/sys/atomicwriter"
 
 	"github.com/tcb-dev/tcb/internal/cache"
+	"github.com/tcb-dev/tcb/internal/progress"
 )
 
 // InImage reports whether a session has a path from its image, and not from the host.
@@ -41,10 +42,11 @@ func (s *Session) OwnPath(path string) (string, bool) {
 
 // Mirror copies files and folders of the image to their host paths, read-only. It passes over those that the image lacks.
 func (s *Session) Mirror(ctx context.Context, paths ...string) error {
-	root, err := s.cache.Make(cache.Sources, cacheName(s.Image))
+	draft, release, err := s.cache.Draft(ctx, cache.Sources, cacheName(s.Image))
 	if err != nil {
 		return err
 	}
+	defer release()
 	read, write := io.Pipe()
 	defer read.Close()
 	go func() {
@@ -59,24 +61,23 @@ func (s *Session) Mirror(ctx context.Context, paths ...string) error {
 			return err
 		}
 		if header.Typeflag == tar.TypeReg && filepath.IsLocal(header.Name) {
-			if err := keep(filepath.Join(root, header.Name), files); err != nil {
+			if err := keep(filepath.Join(filepath.Dir(draft), header.Name), draft, files); err != nil {
 				return err
 			}
 		}
 	}
 }
 
-func keep(path string, content io.Reader) error {
+func keep(path, draftPath string, content io.Reader) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	draft, err := os.CreateTemp(filepath.Dir(path), ".draft")
+	draft, err := os.OpenFile(draftPath, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o444)
 	if err != nil {
 		return err
 	}
-	defer os.Remove(draft.Name())
 	_, err = io.Copy(draft, content)
-	if err := errors.Join(err, draft.Chmod(0o444), draft.Close()); err != nil {
+	if err := errors.Join(err, draft.Close()); err != nil {
 		return err
 	}
 	return os.Rename(draft.Name(), path)
@@ -87,6 +88,7 @@ func (s *Session) MirrorHeaders(ctx context.Context, folders ...string) ([]strin
 	record := s.cache.Path(cache.Sources, cacheName(s.Image), "system-headers")
 	text, err := os.ReadFile(record)
 	if err != nil {
+		defer progress.Wait("copy the toolchain's headers for clangd")()
 		var said strings.Builder
 		// The editor's clang has built-in headers of its own.
 		if err := s.Run(ctx, []string{"clang++-16", "-nobuiltininc", "-v", "-E", "-x", "c++", "/dev/null"}, nil, io.Discard, &said); err != nil {

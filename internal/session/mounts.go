@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/tcb-dev/tcb/images"
 	"github.com/tcb-dev/tcb/internal/engine"
@@ -67,4 +68,16 @@ func projectMounts(dir string, reads []string) ([]engine.Mount, error) {
 		}
 	}
 	return mounts, nil
+}
+
+// someNames joins a few of a folder's entries with slashes. An engine behind a forwarded socket, or in a VM, may have another folder at its path.
+func someNames(dir string) string {
+	folder, err := os.Open(dir)
+	if err != nil {
+		return ""
+	}
+	defer folder.Close()
+	names, _ := folder.Readdirnames(8)
+	// The engine's API would alter the others.
+	return strings.Join(slices.DeleteFunc(names, func(name string) bool { return !utf8.ValidString(name) }), "/")
 }

@@ -3,6 +3,7 @@ package session
 import (
 	"archive/tar"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -20,9 +21,11 @@ import (
 // It mounts what it can of them; Provide supplies the rest.
 func (h Host) OpenAnywhere(ctx context.Context, image images.Image, reads ...string) (*Session, error) {
 	if h.Engine.Local() {
-		return h.Open(ctx, image, slices.DeleteFunc(reads, hidesImage)...)
+		if s, err := h.Open(ctx, image, slices.DeleteFunc(reads, hidesImage)...); !errors.Is(err, engine.ErrUnshared) {
+			return s, err
+		}
 	}
-	version, scriptDir, err := unpackScripts(h.Cache)
+	version, scriptDir, err := unpackScripts(ctx, h.Cache)
 	if err != nil {
 		return nil, err
 	}
@@ -43,8 +46,7 @@ func (h Host) OpenAnywhere(ctx context.Context, image images.Image, reads ...str
 	spec := s.containerSpec(version, nil)
 	spec.Mounts = []engine.Mount{{Source: fmt.Sprintf("tcb-%s-%d", cacheName(image), os.Getuid()), Target: Cache, Volume: true}}
 	spec.Files = archive(files)
-	s.container, err = h.Engine.Start(ctx, spec)
-	return s, err
+	return s, s.start(ctx, h.Engine, spec)
 }
 
 // Provide copies into the session, to their own paths, those of some files that it does not have mounted.

@@ -4,12 +4,10 @@ package session
 
 import (
 	"context"
-	"crypto/sha256"
-	"embed"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -18,10 +16,8 @@ import (
 	"github.com/tcb-dev/tcb/images"
 	"github.com/tcb-dev/tcb/internal/cache"
 	"github.com/tcb-dev/tcb/internal/engine"
+	"github.com/tcb-dev/tcb/internal/progress"
 )
-
-//go:embed scripts
-var scripts embed.FS
 
 // Paths in a session.
 const (
@@ -76,7 +72,8 @@ func (h Host) open(ctx context.Context, image images.Image, reads, command []str
 	if err != nil {
 		return nil, err
 	}
-	version, scriptDir, err := unpackScripts(h.Cache)
+	defer progress.Wait("start the session")()
+	version, scriptDir, err := unpackScripts(ctx, h.Cache)
 	if err != nil {
 		return nil, err
 	}
@@ -87,8 +84,26 @@ func (h Host) open(ctx context.Context, image images.Image, reads, command []str
 	s := &Session{Image: image, Dir: dir, cache: h.Cache, cacheDir: h.Cache.Path(cache.Sessions, name), mounts: mounts}
 	spec := s.containerSpec(version, command)
 	spec.Mounts = append(mounts, engine.Mount{Source: scriptDir, Target: Scripts, ReadOnly: true}, engine.Mount{Source: s.cacheDir, Target: Cache})
-	s.container, err = h.Engine.Start(ctx, spec)
+	spec.Env = append(spec.Env, "TCB_EXPECTED="+someNames(dir))
+	if err = s.start(ctx, h.Engine, spec); errors.Is(err, engine.ErrUnshared) {
+		err = fmt.Errorf("%w; share %s and %s with the engine, or run tcb where the engine is", err, dir, h.Cache)
+	}
 	return s, err
+}
+
+// start starts the container, and checks that it has the caller's folder.
+func (s *Session) start(ctx context.Context, on *engine.Engine, spec engine.ContainerSpec) (err error) {
+	if s.container, err = on.Start(ctx, spec); err != nil {
+		return err
+	}
+	greeting, err := s.container.Listen()
+	if err == nil && greeting != "ready\n" {
+		err = fmt.Errorf("%w: %s", engine.ErrUnshared, strings.TrimSpace(greeting))
+	}
+	if err != nil {
+		s.Close()
+	}
+	return err
 }
 
 func cacheName(image images.Image) string {
@@ -96,13 +111,11 @@ func cacheName(image images.Image) string {
 }
 
 func (s *Session) containerSpec(version string, command []string) engine.ContainerSpec {
-	return engine.ContainerSpec{
-		Image:   s.Image.ID,
-		Holder:  append([]string{"bash", Scripts + "/holder.sh"}, command...),
-		Dir:     s.Dir,
-		Env:     []string{"HOME=" + Cache + "/home", "XDG_CONFIG_HOME=" + Scripts, "TCB_SCRIPTS=" + version, "TCB_TOOLCHAIN=" + s.Image.Manifest.ShortName()},
-		Scratch: Scratch,
+	env := []string{"HOME=" + Cache + "/home", "XDG_CONFIG_HOME=" + Scripts, "TCB_SCRIPTS=" + version, "TCB_TOOLCHAIN=" + s.Image.Manifest.ShortName()}
+	if os.Getenv("NO_COLOR") != "" {
+		env = append(env, "NO_COLOR=1")
 	}
+	return engine.ContainerSpec{Image: s.Image.ID, Holder: append([]string{"bash", Scripts + "/holder.sh"}, command...), Dir: s.Dir, Env: env, Scratch: Scratch}
 }
 
 // Close ends the session and all that still runs in it.
@@ -149,32 +162,4 @@ func (s *Session) OpenFile(path string) (*os.File, error) {
 		return nil, err
 	}
 	return os.OpenInRoot(s.Dir, inside)
-}
-
-// Scripts is the folder in which the host has the sessions' scripts.
-func (h Host) Scripts() (string, error) {
-	_, dir, err := unpackScripts(h.Cache)
-	return dir, err
-}
-
-func unpackScripts(root cache.Dir) (version, dir string, err error) {
-	files, err := fs.Sub(scripts, "scripts")
-	if err != nil {
-		return "", "", err
-	}
-	hash := sha256.New()
-	err = fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err
-		}
-		content, err := fs.ReadFile(files, name)
-		fmt.Fprintf(hash, "%s %d %s", name, len(content), content)
-		return err
-	})
-	if err != nil {
-		return "", "", err
-	}
-	version = fmt.Sprintf("%.4x", hash.Sum(nil))
-	dir, err = root.Unpack("session-"+version, func(dir string) error { return os.CopyFS(dir, files) })
-	return version, dir, err
 }

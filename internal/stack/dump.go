@@ -13,8 +13,8 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// MaxDump is the size of the largest dump.
-const MaxDump = 64 << 20
+// The largest dump, in bytes and in lines.
+const maxDump, maxLines = 64 << 20, 1_000_000
 
 // Line is a line of a dump.
 type Line struct {
@@ -66,16 +66,19 @@ var (
 
 // ReadDump reads a dump as people paste it. Frames may stand anywhere in a line.
 func ReadDump(from io.Reader) ([]Line, error) {
-	raw, err := io.ReadAll(io.LimitReader(transform.NewReader(from, unicode.BOMOverride(transform.Nop)), MaxDump+1))
+	raw, err := io.ReadAll(io.LimitReader(transform.NewReader(from, unicode.BOMOverride(transform.Nop)), maxDump+1))
 	if err != nil {
 		return nil, err
 	}
-	if len(raw) > MaxDump {
-		return nil, fmt.Errorf("the dump is larger than the limit of %d MiB; cut it down to the crash", MaxDump>>20)
+	if len(raw) > maxDump {
+		return nil, fmt.Errorf("the dump is larger than the limit of %d MiB; cut it down to the crash", maxDump>>20)
 	}
 	var lines []Line
 	var frames []*Frame
 	for text := range strings.Lines(pasted.Replace(colour.ReplaceAllString(string(raw), ""))) {
+		if len(lines) == maxLines {
+			return nil, fmt.Errorf("the dump is longer than the limit of %d lines; cut it down to the crash", maxLines)
+		}
 		line := Line{Text: strings.TrimSuffix(text, "\n")}
 		if line.Frame = parseFrame(line.Text); line.Frame != nil {
 			frames = append(frames, line.Frame)

@@ -2,14 +2,11 @@ package stack
 
 import (
 	"bufio"
-	"bytes"
 	"context"
-	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -24,44 +21,6 @@ type Place struct {
 	Function string `json:"function"`
 	File     string `json:"file,omitempty"`
 	Line     int    `json:"line,omitempty"`
-}
-
-// Binary is a file on the host that frames may be in.
-type Binary struct {
-	// Path is real, and Name is what the file or a link to it is called.
-	Path, Name, BuildID string
-}
-
-// FindBinaries lists the ELF files at some paths, which may be folders.
-func FindBinaries(paths []string) (found []Binary, err error) {
-	for _, root := range paths {
-		before := len(found)
-		add := func(name string) {
-			if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() {
-				return
-			}
-			real, _ := session.RealPath(name)
-			if file, err := os.Open(real); err == nil {
-				defer file.Close()
-				if id, err := buildid.Read(file); err == nil {
-					found = append(found, Binary{real, filepath.Base(name), id.BuildID})
-				}
-			}
-		}
-		if info, err := os.Stat(root); err != nil {
-			return nil, fmt.Errorf("cannot read --binary: %w", err)
-		} else if !info.IsDir() {
-			add(root)
-		}
-		_ = filepath.WalkDir(root+"/", func(name string, _ fs.DirEntry, _ error) error {
-			add(name)
-			return nil
-		})
-		if len(found) == before {
-			return nil, fmt.Errorf("--binary takes an ELF file or a folder with some, and %s is neither", root)
-		}
-	}
-	return found, nil
 }
 
 // Symbolizer finds the places of frames, in a session that has the binaries.
@@ -117,14 +76,14 @@ func (s Symbolizer) Resolve(ctx context.Context, lines []Line) (map[*Frame][]Pla
 				objections = append(objections, fmt.Sprintf("the dump's %s is another build than %s: %v; its frames are only demangled", module.name, path, err))
 			}
 		}
-		if len(objections) == 0 && !slices.Contains(missing, module.name) {
+		if len(objections) == 0 && len(missing) < 10 && !slices.Contains(missing, module.name) {
 			missing = append(missing, module.name)
 		} else if len(objections) > 0 && objections[0] != "" {
 			s.Note("%s", objections[0])
 		}
 	}
 	if len(missing) > 0 {
-		s.Note("there is no binary for %s; give one with --binary", strings.Join(missing[:min(len(missing), 10)], ", "))
+		s.Note("there is no binary for %s; give one with --binary", strings.Join(missing, ", "))
 	}
 	places := map[*Frame][]Place{}
 	if len(queries) == 0 {
@@ -198,7 +157,7 @@ func prepare(files *session.Files, path string, module moduleKey, lines []Line) 
 	for _, frames := range all {
 		p := symbols.place(frames)
 		if p.objection != "" && module.buildID == "" {
-			return q, fmt.Errorf("%s", p.objection)
+			return q, errors.New(p.objection)
 		}
 		q.proven = q.proven || p.agreed > 0
 		for _, frame := range frames {
@@ -232,30 +191,6 @@ func (s Symbolizer) credible(q query, answers []answer) bool {
 		s.Note("the dump's %s is another build than %s: its addresses follow no calls there; its frames are only demangled", q.module.name, q.Path)
 	}
 	return false
-}
-
-// askLLDB runs one of the scripts for lldb, which reads a request and prints a reply. stdin is for a program that it runs.
-func askLLDB(ctx context.Context, s *session.Session, script string, request any, stdin io.Reader, reply any) error {
-	text, err := json.Marshal(request)
-	if err != nil {
-		return err
-	}
-	if err := s.Run(ctx, []string{"sh", "-c", `exec cat >"$0"`, session.Scratch + "/request.json"}, bytes.NewReader(text), io.Discard, os.Stderr); err != nil {
-		return err
-	}
-	lldb := "lldb-16"
-	if s.Image.Manifest.Product == images.LLDB {
-		lldb = "lldb"
-	}
-	var out bytes.Buffer
-	load := fmt.Sprintf("command script import %s/lldb/%s.py", session.Scripts, script)
-	if err := s.Run(ctx, []string{lldb, "--no-lldbinit", "--batch", "--source-quietly", "-o", load}, stdin, &out, os.Stderr); err != nil {
-		return err
-	}
-	if err := json.Unmarshal(out.Bytes(), reply); err != nil {
-		return fmt.Errorf("lldb failed: %.2000s", out.Bytes())
-	}
-	return nil
 }
 
 // WriteDump writes a dump's lines demangled, each frame with its places below it.

@@ -131,7 +131,7 @@ func packCheckout(w io.Writer, root string, names []string) error {
 			header.Size = info.Size()
 		}
 		if total += header.Size; total > download.MaxSize {
-			return fmt.Errorf("it is larger than the limit of %d GiB", download.MaxSize>>30)
+			return fmt.Errorf("it is larger than the limit of %d GiB; have git ignore what the build does not need", download.MaxSize>>30)
 		}
 		if err := errors.Join(err, archive.WriteHeader(header)); err != nil {
 			return err

@@ -12,7 +12,7 @@ import (
 // describe makes the manifest of a built image, unless its facts contradict the spec.
 func describe(spec toolchains.Spec, key string, facts images.Facts) (images.Manifest, error) {
 	if wrong := contradictions(spec, facts); len(wrong) > 0 {
-		return images.Manifest{}, fmt.Errorf("what was built is not what was asked for, so no image was stored: %s", strings.Join(wrong, "; "))
+		return images.Manifest{}, fmt.Errorf("what was built is not what was asked for, so no image was stored: %s; check --source and --cmake", strings.Join(wrong, "; "))
 	}
 	manifest := images.Manifest{Format: images.Format, Key: key, Product: string(spec.Product), Kind: string(spec.Kind), Arch: spec.Arch, Facts: facts, CMake: spec.CMake}
 	for _, file := range spec.Files() {

@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -62,13 +63,13 @@ func (s Store) fetch(ctx context.Context, files []toolchains.File, local Supplie
 				return s.downloads().Add(groupCtx, file.SHA256, local)
 			}
 			err := s.downloads().Fetch(groupCtx, download.Request{Name: file.Name, SHA256: file.SHA256, URLs: file.URLs(mirrors())}, report)
-			if err != nil && file.Suite != "" {
-				return fmt.Errorf("%w\nCheck the network, or name a Debian mirror with TCB_DEBIAN_MIRROR", err)
+			switch {
+			case !errors.Is(err, download.ErrUnavailable):
+				return err
+			case file.Suite != "":
+				return fmt.Errorf("%w\nCheck the network and http_proxy, or name a Debian mirror with TCB_DEBIAN_MIRROR", err)
 			}
-			if err != nil {
-				return fmt.Errorf("%w\nCheck the address and the checksum, or download the file and give it with --source or --ndk", err)
-			}
-			return nil
+			return fmt.Errorf("%w\nCheck the address and the checksum, or download the file and give it with --source or --ndk", err)
 		})
 	}
 	if err := group.Wait(); err != nil {
@@ -81,7 +82,7 @@ func (s Store) fetch(ctx context.Context, files []toolchains.File, local Supplie
 }
 
 // folder puts a graph's input on disk.
-func (s Store) folder(name string, input llb.Input) (engine.Folder, error) {
+func (s Store) folder(ctx context.Context, name string, input llb.Input) (engine.Folder, error) {
 	if input.Files != nil {
 		folder := engine.Folder{Dir: s.downloads().Dir}
 		for _, file := range input.Files {
@@ -89,7 +90,7 @@ func (s Store) folder(name string, input llb.Input) (engine.Folder, error) {
 		}
 		return folder, nil
 	}
-	dir, err := s.Cache.Unpack(name, func(dir string) error {
+	dir, err := s.Cache.Unpack(ctx, name, func(dir string) error {
 		switch {
 		case input.Busybox != nil:
 			return extractBusybox(s.downloads().Path(input.Busybox.SHA256), dir)

@@ -120,7 +120,7 @@ func (p packing) write(w io.Writer) error {
 			header.Size, packedAs[p[name]] = info.Size(), name
 		}
 		if total += header.Size; total > download.MaxSize {
-			return fmt.Errorf("its LLVM is larger than the limit of %d GiB", download.MaxSize>>30)
+			return fmt.Errorf("its LLVM is larger than the limit of %d GiB; install it with a shared libLLVM, or build it with --source", download.MaxSize>>30)
 		}
 		if err := archive.WriteHeader(header); err != nil {
 			return err

@@ -3,20 +3,20 @@ package store
 import (
 	"context"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
 
 	"github.com/tcb-dev/tcb/images"
 	"github.com/tcb-dev/tcb/internal/cache"
+	"github.com/tcb-dev/tcb/internal/progress"
 	"github.com/tcb-dev/tcb/llb"
 )
 
 // Remove removes toolchains, and tells report of each.
 func (s Store) Remove(ctx context.Context, list []images.Image, report func(string)) error {
 	for _, image := range list {
-		if err := s.Engine.Remove(ctx, image.Tag); err != nil {
-			return fmt.Errorf("cannot remove %s: %w", image.Tag, err)
+		done := progress.Wait("remove " + image.Tag)
+		err := s.Engine.Remove(ctx, image.Tag)
+		if done(); err != nil {
+			return fmt.Errorf("cannot remove %s: %w; see what uses it with: docker ps --all --filter ancestor=%[1]s", image.Tag, err)
 		}
 		report(image.Tag)
 	}
@@ -48,8 +48,9 @@ func (s Store) Prune(ctx context.Context, all bool, report func(string)) error {
 			return err
 		}
 	}
-	records, size, err := s.Engine.PruneBuildCache(ctx, llb.Mark)
-	if err != nil {
+	done := progress.Wait("prune the builder's cache")
+	records, size, err := s.Engine.PruneBuildCache(ctx, llb.Record)
+	if done(); err != nil {
 		return fmt.Errorf("cannot prune the builder's cache: %w", err)
 	}
 	if records > 0 {
@@ -61,29 +62,18 @@ func (s Store) Prune(ctx context.Context, all bool, report func(string)) error {
 	}
 	for _, folder := range cache.Folders {
 		dir := s.Cache.Path(folder)
-		size := folderSize(dir)
-		switch {
-		case size == 0:
-		case running > 0 && (folder == cache.Sessions || folder == cache.Unpacked):
+		if running > 0 && (folder == cache.Sessions || folder == cache.Unpacked) {
 			s.Display.Note("kept %s, since a session is running", dir)
-		default:
-			if err := os.RemoveAll(dir); err != nil {
-				return err
-			}
+			continue
+		}
+		done := progress.Wait("empty " + dir)
+		size, err := s.Cache.Empty(folder)
+		if done(); err != nil {
+			return err
+		}
+		if size > 0 {
 			report(fmt.Sprintf("%s (%s)", dir, Size(size)))
 		}
 	}
 	return nil
-}
-
-func folderSize(dir string) (size int64) {
-	_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() {
-			if info, err := entry.Info(); err == nil {
-				size += info.Size()
-			}
-		}
-		return nil
-	})
-	return size
 }

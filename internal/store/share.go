@@ -64,7 +64,7 @@ func (s Store) publish(ctx context.Context, tag string, archive *os.File) (entry
 		entry, err = s.Shared.Publish(ctx, tag, archive, s.Cache.Scratch)
 	}
 	if err != nil {
-		return entry, fmt.Errorf("%s is built, but cannot be published to %s: %w", tag, s.Shared, err)
+		return entry, fmt.Errorf("%s is built, but cannot be published to %s: %w\nThe same command tries again", tag, s.Shared, err)
 	}
 	step.End()
 	return entry, nil

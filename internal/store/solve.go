@@ -52,7 +52,7 @@ func (s Store) solve(ctx context.Context, spec toolchains.Spec, output engine.Ou
 		// Each edit would leave another copy.
 		defer os.Remove(s.downloads().Path(spec.Archive.SHA256))
 	}
-	job, watcher, err := s.job(spec, llb.Image(spec, llb.Options{NoCache: opts.NoCache, Fresh: opts.fresh}))
+	job, watcher, err := s.job(ctx, spec, llb.Image(spec, llb.Options{NoCache: opts.NoCache, Fresh: opts.fresh}))
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +72,9 @@ func (s Store) Survey(ctx context.Context, spec toolchains.Spec) (Builder, error
 		return builder, err
 	}
 	text, err := s.read(ctx, spec, llb.Survey, "builder.json")
-	if err != nil {
+	if arch, _ := s.Arch(); errors.As(err, new(*engine.StepError)) && arch != spec.Arch {
+		return builder, fmt.Errorf("%w\nThe builder is %s and must emulate %s; install qemu-user-static there, or use a native one with --builder", err, arch, spec.Arch)
+	} else if err != nil {
 		return builder, err
 	}
 	return builder, json.Unmarshal(text, &builder)
@@ -90,7 +92,7 @@ func (s Store) survey(ctx context.Context, spec toolchains.Spec, asked int) (job
 }
 
 func (s Store) read(ctx context.Context, spec toolchains.Spec, graph func(toolchains.Spec, llb.Options) llb.Graph, path string) ([]byte, error) {
-	job, _, err := s.job(spec, graph(spec, llb.Options{Nonce: rand.Text()}))
+	job, _, err := s.job(ctx, spec, graph(spec, llb.Options{Nonce: rand.Text()}))
 	if err != nil {
 		return nil, err
 	}
@@ -114,11 +116,11 @@ func (s Store) keepLog(ctx context.Context, spec toolchains.Spec, key string) st
 	return fmt.Sprintf("The whole log is in %s. The same command resumes the build.", path)
 }
 
-func (s Store) job(spec toolchains.Spec, graph llb.Graph) (engine.Job, *watcher, error) {
+func (s Store) job(ctx context.Context, spec toolchains.Spec, graph llb.Graph) (engine.Job, *watcher, error) {
 	w := &watcher{display: s.Display, steps: map[string]*progress.Step{}}
 	job := engine.Job{State: graph.State, Arch: spec.Arch, Folders: map[string]engine.Folder{}, Steps: graph.Steps, Time: time.Unix(llb.Epoch, 0).UTC(), Observer: w}
 	for name, input := range graph.Inputs {
-		folder, err := s.folder(filepath.Base(name), input)
+		folder, err := s.folder(ctx, filepath.Base(name), input)
 		if err != nil {
 			return job, w, err
 		}

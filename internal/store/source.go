@@ -39,7 +39,7 @@ func Source(source, sha string) (*toolchains.File, Supplier, error) {
 	case !info.Mode().IsRegular():
 		return nil, nil, fmt.Errorf("--source takes a folder or a tarball, and %s is neither", source)
 	case info.Size() > download.MaxSize:
-		return nil, nil, fmt.Errorf("%s is larger than the limit of %d GiB for a source", source, download.MaxSize>>30)
+		return nil, nil, fmt.Errorf("%s is larger than the limit of %d GiB for a source; pack it without .git and build folders", source, download.MaxSize>>30)
 	}
 	sum, err := download.Sum(source)
 	if err != nil {

@@ -11,6 +11,22 @@ obey() {
 	done
 }
 
+# TCB_EXPECTED has names from the caller's folder. One is enough, since files come and go.
+in_callers_folder() {
+	local rest=$TCB_EXPECTED/
+	while [ -n "$rest" ]; do
+		if [ -e "./${rest%%/*}" ] || [ -L "./${rest%%/*}" ]; then return; fi
+		rest=${rest#*/}
+	done
+	false
+}
+
+if ! in_callers_folder; then
+	echo "it has another folder at that path"
+	exit 1
+fi
+echo ready
+unset TCB_EXPECTED
 if [ $# = 0 ]; then
 	obey
 	exit

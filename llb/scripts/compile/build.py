@@ -129,6 +129,7 @@ def main(arguments: list[str]) -> None:
         _, edges = ninjafile.parse(Path("fast.ninja").read_text())
         compile_all(edges, jobs, log)
     say("collecting the files for the image")
+    stage.licences()
     (stage.lldb if "lldb" in tools else stage.llvm)(tools)
     print("cost:", json.dumps({"jobs": int(jobs), **meter.read(), **cost.predict(edges)}))
 

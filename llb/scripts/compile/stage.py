@@ -47,6 +47,13 @@ def drop_inline_symbols(binary: Path) -> None:
             subprocess.run(["objcopy", f"--strip-symbols={file.name}", binary], check=True)
 
 
+def licences() -> None:
+    """A published image passes LLVM on, and so must carry its terms."""
+    source = PREFIX / "src"
+    for file in [*source.glob("*/LICENSE.TXT"), *source.glob("llvm/lib/Support/COPYRIGHT.*")]:
+        copy(file, OUT / "share/licenses" / file.relative_to(source))
+
+
 def lldb(tools: list[str]) -> None:
     for path in [*(Path("bin", tool) for tool in tools), *Path("lib").glob("liblldb.so*")]:
         copy_with_target(path)

@@ -54,6 +54,10 @@ def on_stop(event: gdb.StopEvent) -> None:
         gdb.execute(f"frame {chosen}")
 
 
+if os.environ.get("NO_COLOR"):
+    gdb.execute("set style enabled off")
+if not os.isatty(1):
+    gdb.execute("set width unlimited")
 gdb.pretty_printers.extend([gdb_containers.lookup, gdb_ir.lookup])
 gdb.events.new_objfile.connect(on_new_objfile)
 gdb.events.stop.connect(on_stop)

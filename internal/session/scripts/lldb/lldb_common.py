@@ -1,5 +1,6 @@
 """What the plans for a pass and for a device share."""
 
+import os
 import re
 import sys
 from typing import Any
@@ -12,6 +13,7 @@ SETUP = [
     "settings set use-source-cache false",
     "settings set symbols.enable-lldb-index-cache true",
     f"settings set symbols.lldb-index-cache-path {CACHE}/lldb-index",
+    *(["settings set use-color false"] if os.environ.get("NO_COLOR") else []),
 ]
 
 

@@ -59,7 +59,7 @@ def file_digest(path: str) -> str:
 def write(path: str, content: str | bytes) -> None:
     """Replace a file at once."""
     os.makedirs(os.path.dirname(path), exist_ok=True)
-    draft = f"{path}.{os.urandom(4).hex()}"
+    draft = f"{path}.{os.urandom(4).hex()}.tmp"
     with open(draft, "wb") as file:
         file.write(os.fsencode(content))
     os.replace(draft, path)
@@ -77,4 +77,8 @@ def locked(folder: str) -> Iterator[None]:
     os.makedirs(folder, exist_ok=True)
     with open(folder + "/lock", "w") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
+        # A killed compiler or linker leaves these.
+        for name in os.listdir(folder):
+            if ".tmp" in name[-12:] and not name.endswith((".so", ".linked")):
+                os.remove(f"{folder}/{name}")
         yield

@@ -108,6 +108,7 @@ def build(work: str, sources: list[str], own_flags: list[str]) -> tuple[list[str
     objects = [stem + ".o" for stem in stems.values()]
     linked = digest([file_digest(o) for o in objects]).encode()
     if read(plugin + ".linked") != linked or not os.path.exists(plugin):
+        write(plugin + ".linked", "")
         result = run([CXX, "-shared", *objects, *flags.link_flags(linking), "-o", plugin])
         sys.stderr.write(result.stdout)
         if result.returncode:

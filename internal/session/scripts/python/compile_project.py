@@ -98,7 +98,10 @@ def survey(project: str) -> dict[str, list[int]]:
             files[os.path.relpath(path, project)] = [stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns]
             size += stat.st_size
             if size > MAX_COPY_BYTES or len(files) > MAX_COPY_FILES:
-                raise Failure(f"a Make project is built in a copy, which may have {MAX_COPY_BYTES >> 30} GiB and {MAX_COPY_FILES} files")
+                raise Failure(
+                    f"a Make project is built in a copy, which may have {MAX_COPY_BYTES >> 30} GiB and {MAX_COPY_FILES} files; "
+                    "give the pass's own folder, or its C++ files"
+                )
     return files
 
 
@@ -135,5 +138,5 @@ def build_make(work: str, project: str, defines: list[str], cxx_flags: list[str]
         write(work + "/built.json", json.dumps(files))
     plugins = sorted(p for p in glob.glob(copy + "/**/*.so", recursive=True) if os.path.realpath(p) == p)
     if not plugins:
-        raise Failure("make's default goal makes no .so file in the project's folder")
+        raise Failure("make's default goal makes no .so file in the project's folder; put the plugin's rule first")
     return plugins, logged_commands(work)

@@ -19,7 +19,7 @@ def library(name: str) -> str:
             # Its copies of inline functions must not take the place of LLVM's or the pass's.
             command += [f"-Wl,--version-script={SCRIPTS}/native/exports.map", f"{SCRIPTS}/native/{name}.cpp", "-o", path]
             if (result := run(command)).returncode:
-                raise Failure(f"tcb's {name}.cpp does not compile against this LLVM:\n{result.stdout}")
+                raise Failure(f"tcb's {name}.cpp does not compile against this LLVM, so use tcb shell with it:\n{result.stdout}")
     return path
 
 
