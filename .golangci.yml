@@ -2,7 +2,85 @@ version: "2"
 run:
   build-tags: [engine, source]
 linters:
-  enable: [errorlint, unconvert, unparam]
+  enable: [depguard, errorlint, unconvert, unparam]
+  settings:
+    depguard:
+      # The layers of docs/design.md, from the bottom.
+      rules:
+        leaves:
+          files: ["**/toolchains/*.go", "**/images/*.go", "**/internal/adb/*.go", "**/internal/buildid/*.go", "**/internal/cache/*.go", "**/internal/config/*.go", "**/internal/download/*.go", "**/internal/progress/*.go", "!$test"]
+          list-mode: lax
+          deny:
+            - pkg: github.com/tcb-dev/tcb
+        facts:
+          files: ["**/llb/*.go", "**/internal/abi/*.go", "**/internal/engine/*.go", "**/internal/ndk/*.go", "**/internal/sbom/*.go", "**/internal/shared/*.go", "**/internal/pins/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/tcb-dev/tcb/images
+            - github.com/tcb-dev/tcb/toolchains
+            - github.com/tcb-dev/tcb/internal/buildid
+            - github.com/tcb-dev/tcb/internal/download
+          deny:
+            - pkg: github.com/tcb-dev/tcb
+        store:
+          files: ["**/internal/store/*.go", "**/internal/session/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/tcb-dev/tcb/images
+            - github.com/tcb-dev/tcb/toolchains
+            - github.com/tcb-dev/tcb/llb
+            - github.com/tcb-dev/tcb/internal/abi
+            - github.com/tcb-dev/tcb/internal/cache
+            - github.com/tcb-dev/tcb/internal/download
+            - github.com/tcb-dev/tcb/internal/engine
+            - github.com/tcb-dev/tcb/internal/ndk
+            - github.com/tcb-dev/tcb/internal/progress
+            - github.com/tcb-dev/tcb/internal/shared
+          deny:
+            - pkg: github.com/tcb-dev/tcb
+        workflows:
+          files: ["**/internal/android/*.go", "**/internal/editor/*.go", "**/internal/pass/*.go", "**/internal/stack/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/tcb-dev/tcb/images
+            - github.com/tcb-dev/tcb/toolchains
+            - github.com/tcb-dev/tcb/internal/abi
+            - github.com/tcb-dev/tcb/internal/adb
+            - github.com/tcb-dev/tcb/internal/buildid
+            - github.com/tcb-dev/tcb/internal/cache
+            - github.com/tcb-dev/tcb/internal/ndk
+            - github.com/tcb-dev/tcb/internal/progress
+            - github.com/tcb-dev/tcb/internal/session
+          deny:
+            - pkg: github.com/tcb-dev/tcb
+        scaffold:
+          files: ["**/internal/scaffold/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/tcb-dev/tcb/toolchains
+            - github.com/tcb-dev/tcb/internal/android
+            - github.com/tcb-dev/tcb/internal/config
+          deny:
+            - pkg: github.com/tcb-dev/tcb
+        main:
+          files: ["**/cmd/tcb/*.go"]
+          list-mode: lax
+          allow:
+            - github.com/tcb-dev/tcb/internal/cli
+          deny:
+            - pkg: github.com/tcb-dev/tcb
+        engine:
+          files: ["$all", "!**/internal/engine/*.go", "!**/llb/*.go", "!$test"]
+          list-mode: lax
+          deny:
+            - pkg: github.com/docker/docker
+            - pkg: github.com/docker/cli
+            - pkg: github.com/moby/buildkit
+        cobra:
+          files: ["$all", "!**/internal/cli/*.go", "!**/internal/manual/*.go"]
+          list-mode: lax
+          deny:
+            - pkg: github.com/spf13/cobra
   exclusions:
     presets: [std-error-handling]
 formatters:

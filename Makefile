@@ -4,7 +4,7 @@ TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tcb-dev
 TEST_PACKAGES := python3 gcc libc6-dev binutils git libc++-16-dev clangd-16 emacs-nox elpa-dap-mode neovim apache2-utils
 GO_TEST := TCB_TEST_LLVM10="$$(scripts/llvm10.sh "$(TOOLS)/llvm10")" scripts/with-engine.sh go test -count=1
 
-.PHONY: build install demo test test-source test-engines bench bench-device bench-pull device device-stop lint pins
+.PHONY: build install demo test test-source test-faults test-engines bench bench-device bench-pull device device-stop lint pins manual release
 
 build:
 	go build -o bin/tcb ./cmd/tcb
@@ -24,7 +24,10 @@ test:
 # RUN narrows it, as in: make test-source RUN=TestFromSource/11
 test-source:
 	scripts/apt-install.sh $(TEST_PACKAGES) openssl qemu-system-arm cpio socat
-	$(GO_TEST) -tags engine,source -timeout 12h -v ./tests -run '$(or $(RUN),FromSource|Packaged|WideMatrix|AgainstBaseline|Arm64|Builder)'
+	$(GO_TEST) -tags engine,source -timeout 12h -v ./tests -run '$(or $(RUN),FromSource|Packaged|WideMatrix|AgainstBaseline|Arm64|Builder|FirstDay|Install)'
+
+test-faults:
+	$(MAKE) test-source RUN=TestFaults
 
 # The tests of `make test` on other engines. ENGINES narrows it.
 test-engines:
@@ -65,3 +68,10 @@ pins:
 	go run ./internal/pins > toolchains/lock.json.new
 	mv toolchains/lock.json.new toolchains/lock.json
 	go generate ./internal/engine
+
+manual:
+	go run ./internal/manual > docs/commands.md
+
+# Archives and .debs in dist/. It publishes nothing.
+release:
+	goreleaser release --snapshot --clean

@@ -3,11 +3,15 @@
 package tests
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/json"
+	"encoding/pem"
 	"fmt"
+	"net"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -155,6 +159,34 @@ func TestSourceBuild(t *testing.T) {
 		})
 	}
 
+	t.Run("refuses an engine that lacks the project", func(t *testing.T) {
+		// Behind a forwarded socket, the engine's machine may have an empty folder at that path, or none.
+		r := engine.runner(t).with("TCB_TOOLCHAIN=" + image.Tag)
+		inEngine := func(args ...string) {
+			must(t, asRoot(append([]string{"nsenter", "--mount", "--target", engine.pid()}, args...)...).Run())
+		}
+		for _, hidden := range []string{r.dir, filepath.Dir(r.dir)} {
+			inEngine("mount", "-t", "tmpfs", "tmpfs", hidden)
+			r.tcb("shell", "--", "true").want(1, "the engine does not see this machine's files")
+			r.tcb("pass", "run", "count.cpp", "two.ll").want(1, "the engine does not see this machine's files")
+			inEngine("umount", hidden)
+		}
+		r.containerIsGone()
+	})
+
+	t.Run("an archive stays in its folder", func(t *testing.T) {
+		r, outside := engine.runner(t), t.TempDir()
+		// Each would replace a file of the builder's, and one of the host's.
+		for _, target := range []string{"/usr/bin/python3", outside + "/file"} {
+			r.run("sh", "-ec", `ln -sfn "${0%/*}" link
+				tar -P --transform "s,two.c,../../..$0," -cf climbs.tar two.c
+				tar --transform "s,two.c,link/${0##*/}," -cf links.tar link two.c`, target).want(0)
+			r.tcb("build", "llvm", "--source", "climbs.tar").want(1, "not a whole tar archive")
+			r.tcb("build", "llvm", "--source", "links.tar").want(1, "not a whole tar archive")
+		}
+		r.run("ls", "-A", outside).want(0, "^$")
+	})
+
 	t.Run("refuses to debug under emulation", func(t *testing.T) {
 		// This machine cannot emulate, so the image only says that it is foreign.
 		r := engine.runner(t)
@@ -218,6 +250,19 @@ func TestEngineIsFoundByContext(t *testing.T) {
 	r.tcb("ls").want(1, "no Docker engine answers at unix:///nonexistent.sock")
 	r.run("env", "DOCKER_CONTEXT=other", tcbPath, "ls", "--json").want(0, `^\[\]\n$`)
 	r.run("env", "DOCKER_HOST="+engine.host(), tcbPath, "ls", "--json").want(0, `^\[\]\n$`)
+
+	// With no DOCKER_CERT_PATH, the certificates are in the configuration's folder.
+	server := httptest.NewTLSServer(&httputil.ReverseProxy{
+		Rewrite: func(r *httputil.ProxyRequest) { r.Out.URL.Scheme, r.Out.URL.Host = "http", "engine" },
+		Transport: &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) {
+			return net.Dial("unix", engine.dir+"/docker.sock")
+		}},
+	})
+	defer server.Close()
+	secure := r.with("DOCKER_CONFIG="+r.dir, "DOCKER_HOST=tcp://"+server.Listener.Addr().String(), "DOCKER_TLS_VERIFY=1", "DOCKER_CERT_PATH=")
+	secure.tcb("ls").want(1, "ca.pem")
+	r.write("ca.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
+	secure.tcb("ls", "--json").want(0, `^\[\]\n$`)
 
 	// ssh stands in for itself with a script, since tests contact no host. The far end is the real `docker system dial-stdio`.
 	r.write("ssh", "#!/bin/sh\nexec docker --host "+engine.host()+" system dial-stdio\n")

@@ -37,6 +37,13 @@ func asRoot(args ...string) *exec.Cmd {
 
 func startPrivateEngine(t *testing.T, room string) *privateEngine {
 	t.Helper()
+	e := newPrivateEngine(t, room)
+	e.start()
+	return e
+}
+
+func newPrivateEngine(t *testing.T, room string) *privateEngine {
+	t.Helper()
 	// A socket's path must be short, and /tmp may be small.
 	dir, err := os.MkdirTemp("/var/tmp", "tcb-engine")
 	must(t, err)
@@ -47,7 +54,6 @@ func startPrivateEngine(t *testing.T, room string) *privateEngine {
 		e.stop("TERM")
 		must(t, asRoot("rm", "-rf", "--one-file-system", dir).Run())
 	})
-	e.start()
 	return e
 }
 
@@ -91,11 +97,16 @@ func (e *privateEngine) builder() *client.Client {
 	return builder
 }
 
-func (e *privateEngine) stop(signal string) {
+func (e *privateEngine) pid() string {
 	e.t.Helper()
 	pid, err := os.ReadFile(e.dir + "/pid")
 	must(e.t, err)
-	must(e.t, asRoot("kill", "-"+signal, strings.TrimSpace(string(pid))).Run())
+	return strings.TrimSpace(string(pid))
+}
+
+func (e *privateEngine) stop(signal string) {
+	e.t.Helper()
+	must(e.t, asRoot("kill", "-"+signal, e.pid()).Run())
 	_ = e.daemon.Wait()
 	// A killed engine's containerd may linger as a zombie, for which the next would wait.
 	must(e.t, asRoot("rm", "-f", e.dir+"/run/containerd/containerd.pid").Run())

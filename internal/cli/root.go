@@ -21,13 +21,35 @@ type UsageError struct{ error }
 
 func usage(format string, args ...any) error { return UsageError{fmt.Errorf(format, args...)} }
 
-// Run runs a command line.
-func Run(ctx context.Context, args []string) error {
+// Root is the tree of all commands.
+func Root() *cobra.Command {
 	root := group("tcb", "Build pinned LLVM toolchains, and debug passes and Android programs with them",
 		buildCommand(), keyCommand(), lsCommand(), inspectCommand(), verifyCommand(), rmCommand(), pruneCommand(), doctorCommand(),
 		shellCommand(), passCommand(), traceCommand(), symbolizeCommand(), dapCommand(), initCommand(), versionCommand())
 	root.Example = "  tcb build llvm --version 10 --debug\n  tcb pass debug count.cpp two.ll"
 	root.SilenceErrors, root.SilenceUsage, root.Version = true, true, version()
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	for path, example := range cobraExamples {
+		cmd, _, _ := root.Find(strings.Fields(path))
+		cmd.Example = "  " + example
+	}
+	return root
+}
+
+// cobraExamples are for the commands that cobra adds.
+var cobraExamples = map[string]string{
+	"help":                  "tcb help pass debug",
+	"completion":            "source <(tcb completion bash)",
+	"completion bash":       "source <(tcb completion bash)",
+	"completion zsh":        "source <(tcb completion zsh)",
+	"completion fish":       "tcb completion fish | source",
+	"completion powershell": "tcb completion powershell | Out-String | Invoke-Expression",
+}
+
+// Run runs a command line.
+func Run(ctx context.Context, args []string) error {
+	root := Root()
 	root.SetArgs(args)
 
 	// Whatever fails before a command runs is about the command line.
@@ -44,9 +66,15 @@ func Run(ctx context.Context, args []string) error {
 	return err
 }
 
-// group is a command that only holds others.
+// group is a command that only holds others. It shows the first example of each.
 func group(name, short string, commands ...*cobra.Command) *cobra.Command {
+	var examples []string
+	for _, command := range commands {
+		first, _, _ := strings.Cut(command.Example, "\n")
+		examples = append(examples, first)
+	}
 	cmd := &cobra.Command{
+		Example:                    strings.Join(examples, "\n"),
 		Use:                        name,
 		Short:                      short,
 		SuggestionsMinimumDistance: 2,

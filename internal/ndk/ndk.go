@@ -30,7 +30,7 @@ var Architectures = map[elf.Machine]string{
 // The host and the version in this path vary, and lib64 became lib in r26.
 const serverPattern = "toolchains/llvm/prebuilt/*/lib*/clang/*/lib/linux/*/lldb-server"
 
-const maxServerSize = 1 << 30
+const maxServers, maxServerSize = 16, 1 << 30
 
 // NDK is an opened NDK.
 type NDK struct {
@@ -83,6 +83,9 @@ func (n *NDK) survey() error {
 	for _, name := range found {
 		parts := strings.Split(name, "/")
 		n.LLVM, n.servers[parts[9]] = parts[6], name
+	}
+	if len(n.servers) > maxServers {
+		return fmt.Errorf("it has more than %d servers", maxServers)
 	}
 	var err error
 	n.Revision, err = revision(n.files)

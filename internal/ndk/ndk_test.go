@@ -1,7 +1,9 @@
 package ndk
 
 import (
+	"archive/zip"
 	"bytes"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -69,5 +71,30 @@ func TestLocate(t *testing.T) {
 		if got := Locate(c.value); got != c.want {
 			t.Errorf("%+v gave %q", c, got)
 		}
+	}
+}
+
+func TestZipStaysInItsFolder(t *testing.T) {
+	var packed bytes.Buffer
+	archive := zip.NewWriter(&packed)
+	const servers = "toolchains/llvm/prebuilt/host/lib/clang/19/lib/linux/"
+	for _, name := range []string{"source.properties", servers + "arm/lldb-server", servers + "../lldb-server", "../escaped", "/escaped"} {
+		entry, _ := archive.Create(name)
+		_, _ = entry.Write([]byte("Pkg.Revision = 28.0.1"))
+	}
+	parent := t.TempDir()
+	if err := errors.Join(archive.Close(), os.WriteFile(parent+"/ndk.zip", packed.Bytes(), 0o644)); err != nil {
+		t.Fatal(err)
+	}
+	_ = Extract(parent+"/ndk.zip", parent+"/deep/out")
+	var files []string
+	_ = filepath.WalkDir(parent, func(name string, entry os.DirEntry, _ error) error {
+		if !entry.IsDir() && name != parent+"/ndk.zip" {
+			files = append(files, strings.TrimPrefix(name, parent))
+		}
+		return nil
+	})
+	if len(files) != 1 || !strings.HasPrefix(files[0], "/deep/out/") || !strings.HasSuffix(files[0], "/arm/lldb-server") {
+		t.Errorf("written: %q", files)
 	}
 }
