@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -145,7 +146,7 @@ func (l faultLab) victims() []victim {
 		{"build", 20, func() []string {
 			l.run("docker", "rmi", built).want(0)
 			os.Remove(downloads + sum)
-			return append([]string{"--no-cache"}, build...)
+			return append(slices.Clone(build), "--no-cache")
 		}, build, digests, func(share float64) { cutAt.Store(int64(share*float64(len(source)-1) + 0.999)) }},
 		{"pull", 52, func() []string {
 			l.run("docker", "rmi", pulled).want(0)
