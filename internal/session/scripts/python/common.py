@@ -7,7 +7,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any
 
@@ -57,12 +57,19 @@ def file_digest(path: str) -> str:
 
 
 def write(path: str, content: str | bytes) -> None:
-    """Replace a file at once."""
+    """Replace a file at once. The draft has one name, so the next write takes over what a killed one left."""
     os.makedirs(os.path.dirname(path), exist_ok=True)
-    draft = f"{path}.{os.urandom(4).hex()}.tmp"
-    with open(draft, "wb") as file:
-        file.write(os.fsencode(content))
-    os.replace(draft, path)
+    draft = path + ".tmp"
+    while True:
+        with open(draft, "ab") as file, suppress(FileNotFoundError):
+            fcntl.flock(file, fcntl.LOCK_EX)
+            # The lock's last holder may have renamed it.
+            if os.path.samestat(os.fstat(file.fileno()), os.stat(draft)):
+                file.truncate(0)
+                file.write(os.fsencode(content))
+                file.flush()
+                os.replace(draft, path)
+                return
 
 
 def run(command: Sequence[str], **options: Any) -> "subprocess.CompletedProcess[str]":
