@@ -22,8 +22,8 @@ const gigabyte = 1_000_000_000
 
 var versionInName = regexp.MustCompile(`[-_](\d\d?)\.\d\.\d`)
 
-// Needs scales the measured cost of a debug LLVM 9 with one target (docs/performance.md).
-// The factors for optimisation, clang and more targets are ratios of file counts and guesses, not measurements.
+// Needs scales the measured costs of LLDB 19, and of a debug LLVM 9 with one target, with and without clang (docs/performance.md).
+// The factors for optimisation and more targets are ratios of file counts and guesses, not measurements.
 func (s Spec) Needs() Needs {
 	switch {
 	case s.Product == Server:
@@ -31,7 +31,7 @@ func (s Spec) Needs() Needs {
 	case !s.Kind.FromSource():
 		return Needs{CPU: time.Minute, Disk: 3 * gigabyte}
 	case s.Product == LLDB:
-		return Needs{CPU: 90 * time.Minute, Disk: 8 * gigabyte, JobMemory: gigabyte * 15 / 10, BaseMemory: gigabyte / 2}
+		return Needs{CPU: 37 * time.Minute, Disk: 8 * gigabyte, JobMemory: gigabyte * 15 / 10, BaseMemory: gigabyte / 2}
 	}
 	major := s.Major
 	if match := versionInName.FindStringSubmatch(s.Archive.Name); major == 0 && match != nil {
@@ -44,10 +44,10 @@ func (s Spec) Needs() Needs {
 	} else {
 		size *= 1 + 0.15*float64(strings.Count(targets, ";"))
 	}
+	cpu := 1100 * size
 	if len(s.Projects()) > 0 {
-		size *= 3
+		cpu, size = cpu*1.6, size*2.5
 	}
-	cpu := 900 * size
 	if s.Kind == Optimised {
 		cpu *= 4
 	}
