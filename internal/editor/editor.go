@@ -139,6 +139,9 @@ func (s *server) finish() {
 func (s *server) handle(ctx context.Context, request message) {
 	var err error
 	switch starts := request.Command == "launch" || request.Command == "attach"; {
+	case request.Command == "initialize" && (request.Arguments["linesStartAt1"] == false || request.Arguments["pathFormat"] == "uri"):
+		// LLDB's adapters ignore both, and would stop on other lines.
+		err = errors.New("this adapter counts lines from 1 and takes plain paths; set the editor's client to the same")
 	case request.Command == "initialize":
 		s.initialize = object{"adapterID": "tcb", "pathFormat": "path", "linesStartAt1": true, "columnsStartAt1": true}
 		maps.Copy(s.initialize, request.Arguments)

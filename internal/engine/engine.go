@@ -32,8 +32,6 @@ type Engine struct {
 type Info struct {
 	Version  string
 	Arch     string
-	CPUs     int
-	Memory   int64
 	Rootless bool
 }
 
@@ -84,8 +82,6 @@ func (e *Engine) info(ctx context.Context) (Info, error) {
 	return Info{
 		Version:  info.ServerVersion,
 		Arch:     cmp.Or(map[string]string{"x86_64": "amd64", "aarch64": "arm64"}[info.Architecture], info.Architecture),
-		CPUs:     info.NCPU,
-		Memory:   info.MemTotal,
 		Rootless: slices.Contains(info.SecurityOptions, "name=rootless"),
 	}, nil
 }

@@ -50,6 +50,9 @@ func (j Job) Debug(ctx context.Context, s *session.Session, opts DebugOptions) e
 	if _, err := j.sendPlan(ctx, s, opts, len(opts.Breaks) == 0); err != nil {
 		return err
 	}
+	if s.Image.Manifest.DebugInfo {
+		note("%s reads LLVM's symbols, which takes some seconds", opts.Debugger)
+	}
 	return debugger.Wait(ctx)
 }
 

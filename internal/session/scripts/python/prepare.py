@@ -75,7 +75,7 @@ def main() -> None:
         answer = prepare(json.loads(sys.argv[1]))
     except find_passes.LoadFailure as failure:
         answer = {"error": str(failure), "unloadable": failure.plugin}
-    except Failure as failure:
+    except (Failure, OSError) as failure:
         answer = {"error": str(failure)}
     print(json.dumps(answer))
 
