@@ -23,7 +23,8 @@ WITH_TCB = [
 BY_HAND = f"""
 import subprocess, time
 server = "cd /data/local/tmp; s=$PWD/$(ls .tcb/lldb-server-*); LLDB_DEBUGSERVER_PATH=$s $s platform --listen unix-abstract:///bench"
-with subprocess.Popen(["adb", "shell", server], stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL):
+# The server may hang as it exits, so it is killed when its input ends.
+with subprocess.Popen(["adb", "shell", f"({{server}}) >/dev/null 2>&1 & read -r _; kill -9 0"], stdin=subprocess.PIPE):
     subprocess.run(["adb", "shell", "until grep -q @/bench /proc/net/unix; do sleep 0.05; done"], check=True)
     commands = [
         "platform select remote-android", "platform connect unix-abstract-connect:///bench",
@@ -32,7 +33,7 @@ with subprocess.Popen(["adb", "shell", server], stdin=subprocess.DEVNULL, stdout
         "process launch --disable-aslr false -w {FOLDER} -E LD_LIBRARY_PATH=/vendor/lib64 -- -p '{PROMPT}'", "process kill",
     ]
     start = time.perf_counter()
-    subprocess.run(["lldb-19", "--batch", *(word for command in commands for word in ("-o", command))], check=True)
+    subprocess.run(["lldb-19", "--batch", *(word for command in commands for word in ("-o", command))], check=True, timeout=60)
     print("seconds", time.perf_counter() - start)
 """
 
@@ -48,7 +49,8 @@ def stopped(text):
 def measure(project):
     (project / "build/bin").mkdir(parents=True)
     shutil.copy(LLAMA / "bin/llama-cli", project / "build/bin")
-    output("docker", "cp", f"{LLAMA}/lib/.", f"{NAME}-device:/vendor/lib64")
+    copy = 'tar -c ./*.so* | docker exec -i "$0" tar -x -C /vendor/lib64'
+    output("bash", "-o", "pipefail", "-c", copy, f"{NAME}-device", cwd=LLAMA / "lib")
     output("docker", "cp", f"{LLAMA}/bin/llama-cli", f"{NAME}-adb:/tmp/")
     ours, theirs, stops = [], [], 0
     # The first round fills both sides' caches.
