@@ -4,7 +4,7 @@ TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tcb-dev
 TEST_PACKAGES := python3 gcc libc6-dev binutils git libc++-16-dev clangd-16 emacs-nox elpa-dap-mode neovim apache2-utils
 GO_TEST := TCB_TEST_LLVM10="$$(scripts/llvm10.sh "$(TOOLS)/llvm10")" scripts/with-engine.sh go test -count=1
 
-.PHONY: build install demo test test-source test-faults test-engines bench bench-device bench-pull device device-stop lint pins manual release
+.PHONY: build install demo test test-source test-race test-faults test-engines bench bench-device bench-pull device device-stop lint pins manual release
 
 build:
 	go build -o bin/tcb ./cmd/tcb
@@ -25,6 +25,11 @@ test:
 test-source:
 	scripts/apt-install.sh $(TEST_PACKAGES) openssl qemu-system-arm cpio socat
 	$(GO_TEST) -tags engine,source -timeout 12h -v ./tests -run '$(or $(RUN),FromSource|Packaged|WideMatrix|AgainstBaseline|Arm64|Builder|FirstDay|Install)'
+
+# The tests of `make test`, with the race detector in tcb itself too. RUN narrows it.
+test-race:
+	scripts/apt-install.sh $(TEST_PACKAGES)
+	CGO_ENABLED=1 $(GO_TEST) -race -tags engine -timeout 2h -v ./... -run '$(RUN)'
 
 test-faults:
 	$(MAKE) test-source RUN=TestFaults

@@ -8,6 +8,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -17,6 +19,9 @@ import (
 
 // tcbPath is the binary under test, and examples the folder of that name.
 var tcbPath, examples string
+
+// racing says that it has the race detector.
+var racing bool
 
 func TestMain(m *testing.M) {
 	dir, err := os.MkdirTemp("", "tcb-tests")
@@ -28,7 +33,12 @@ func TestMain(m *testing.M) {
 		log.Fatal(err)
 	}
 	build := exec.Command("go", "build", "-o", tcbPath, "../cmd/tcb")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		// tcb then exits with 66 after a race, which fails its test.
+		racing, build.Args = true, slices.Insert(build.Args, 2, "-race")
+	} else {
+		build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	}
 	if out, err := build.CombinedOutput(); err != nil {
 		log.Fatalf("%v\n%s", err, out)
 	}
@@ -81,5 +91,5 @@ func status(ts *testscript.TestScript, _ bool, args []string) {
 }
 
 func TestOffline(t *testing.T) {
-	scripts(t, "offline", nil, "DOCKER_HOST=unix:///nonexistent/docker.sock")
+	scripts(t, "offline", map[string]bool{"race": racing}, "DOCKER_HOST=unix:///nonexistent/docker.sock")
 }

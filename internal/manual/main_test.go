@@ -73,6 +73,7 @@ func TestListedErrorsExist(t *testing.T) {
 }
 
 func TestLinksLeadSomewhere(t *testing.T) {
+	asAnchors := strings.NewReplacer(" ", "-", "'", "", ",", "")
 	pages, _ := fs.Glob(os.DirFS("../.."), "docs/*.md")
 	for _, page := range append(pages, "README.md", "CONTRIBUTING.md") {
 		for _, link := range regexp.MustCompile(`\]\(([\w./-]*)(?:#([\w-]+))?\)`).FindAllStringSubmatch(read(t, page), -1) {
@@ -82,7 +83,7 @@ func TestLinksLeadSomewhere(t *testing.T) {
 			}
 			if _, err := os.Stat("../../" + target); err != nil {
 				t.Errorf("%s: %v", page, err)
-			} else if link[2] != "" && !regexp.MustCompile(`(?im)^#+ `+strings.ReplaceAll(link[2], "-", `\W+`)+"$").MatchString(read(t, target)) {
+			} else if link[2] != "" && !strings.Contains(asAnchors.Replace(strings.ToLower(read(t, target))), "#-"+link[2]+"\n") {
 				t.Errorf("%s: %s has no heading %s", page, target, link[2])
 			}
 		}
