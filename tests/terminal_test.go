@@ -4,6 +4,7 @@ package tests
 
 import (
 	"bytes"
+	"cmp"
 	"io"
 	"os"
 	"os/exec"
@@ -171,7 +172,7 @@ func TestCallerOwnsWhatIsWritten(t *testing.T) {
 	uid := uint32(os.Getuid())
 	if uid == 0 {
 		uid = 4321
-		socket, err := os.Stat("/var/run/docker.sock")
+		socket, err := os.Stat(strings.TrimPrefix(cmp.Or(os.Getenv("DOCKER_HOST"), "/var/run/docker.sock"), "unix://"))
 		must(t, err)
 		must(t, os.Chown(dir, int(uid), int(uid)))
 		cmd.Env = append(cmd.Env, "HOME="+dir, "TCB_CACHE_DIR="+dir+"/cache")
