@@ -200,7 +200,11 @@ the image's settings are `)+".*LD_PRELOAD")
 		t.Errorf("the new build is left: %s", tags)
 	}
 	servers := product(t, "lldb-server", "--ndk", testNDK(t)+".zip")
-	r.tcb("verify", servers.Tag, "--source", testNDK(t)).want(0, `is what its sources give: all \d+ files are the same, and so are its layers`)
+	verified := r.tcb("verify", servers.Tag, "--source", testNDK(t)).want(0, `is what its sources give: all \d+ files are the same`)
+	// The engine may have made the first, with other tar headers than a standalone builder.
+	if os.Getenv("TCB_BUILDER") == "" {
+		verified.want(0, "and so are its layers")
+	}
 }
 
 func TestSBOM(t *testing.T) {
