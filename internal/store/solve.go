@@ -72,12 +72,13 @@ func (s Store) Survey(ctx context.Context, spec toolchains.Spec) (Builder, error
 		return builder, err
 	}
 	text, err := s.read(ctx, spec, llb.Survey, "builder.json")
-	if arch, _ := s.Arch(); errors.As(err, new(*engine.StepError)) && arch != spec.Arch {
-		return builder, fmt.Errorf("%w\nThe builder is %s and must emulate %s; install qemu-user-static there, or use a native one with --builder", err, arch, spec.Arch)
-	} else if err != nil {
-		return builder, err
+	if err == nil {
+		return builder, json.Unmarshal(text, &builder)
 	}
-	return builder, json.Unmarshal(text, &builder)
+	if arch, _ := s.Arch(); errors.As(err, new(*engine.StepError)) && arch != spec.Arch {
+		err = fmt.Errorf("%w\nThe builder is %s and must emulate %s; install qemu-user-static there, or use a native one with --builder", err, arch, spec.Arch)
+	}
+	return builder, err
 }
 
 func (s Store) survey(ctx context.Context, spec toolchains.Spec, asked int) (jobs int, err error) {
