@@ -23,7 +23,7 @@ const gigabyte = 1_000_000_000
 var versionInName = regexp.MustCompile(`[-_](\d\d?)\.\d\.\d`)
 
 // Needs scales the measured costs of LLDB 19, and of a debug LLVM 9 with one target, with and without clang (docs/performance.md).
-// The factors for optimisation and more targets are ratios of file counts and guesses, not measurements.
+// The factors for optimisation, more targets and clang's disk are ratios of file counts and guesses, not measurements.
 func (s Spec) Needs() Needs {
 	switch {
 	case s.Product == Server:
@@ -46,7 +46,7 @@ func (s Spec) Needs() Needs {
 	}
 	cpu := 1100 * size
 	if len(s.Projects()) > 0 {
-		cpu, size = cpu*1.6, size*2.5
+		cpu, size = cpu*1.6, size*3
 	}
 	if s.Kind == Optimised {
 		cpu *= 4
