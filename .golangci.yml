@@ -8,12 +8,12 @@ linters:
       # The layers of docs/design.md, from the bottom.
       rules:
         leaves:
-          files: ["**/toolchains/*.go", "**/images/*.go", "**/internal/adb/*.go", "**/internal/buildid/*.go", "**/internal/cache/*.go", "**/internal/config/*.go", "**/internal/download/*.go", "**/internal/progress/*.go", "!$test"]
+          files: ["**/toolchains/*.go", "**/images/*.go", "**/internal/adb/*.go", "**/internal/buildid/*.go", "**/internal/workdir/*.go", "**/internal/config/*.go", "**/internal/download/*.go", "**/internal/ui/*.go", "!$test"]
           list-mode: lax
           deny:
             - pkg: github.com/tcb-dev/tcb
         facts:
-          files: ["**/llb/*.go", "**/internal/abi/*.go", "**/internal/engine/*.go", "**/internal/ndk/*.go", "**/internal/sbom/*.go", "**/internal/shared/*.go", "**/internal/pins/*.go", "!$test"]
+          files: ["**/llb/*.go", "**/internal/abi/*.go", "**/internal/engine/*.go", "**/internal/ndk/*.go", "**/internal/sbom/*.go", "**/internal/remotecache/*.go", "**/internal/pins/*.go", "!$test"]
           list-mode: lax
           allow:
             - github.com/tcb-dev/tcb/images
@@ -30,16 +30,16 @@ linters:
             - github.com/tcb-dev/tcb/toolchains
             - github.com/tcb-dev/tcb/llb
             - github.com/tcb-dev/tcb/internal/abi
-            - github.com/tcb-dev/tcb/internal/cache
+            - github.com/tcb-dev/tcb/internal/workdir
             - github.com/tcb-dev/tcb/internal/download
             - github.com/tcb-dev/tcb/internal/engine
             - github.com/tcb-dev/tcb/internal/ndk
-            - github.com/tcb-dev/tcb/internal/progress
-            - github.com/tcb-dev/tcb/internal/shared
+            - github.com/tcb-dev/tcb/internal/ui
+            - github.com/tcb-dev/tcb/internal/remotecache
           deny:
             - pkg: github.com/tcb-dev/tcb
         workflows:
-          files: ["**/internal/android/*.go", "**/internal/editor/*.go", "**/internal/pass/*.go", "**/internal/stack/*.go", "!$test"]
+          files: ["**/internal/android/*.go", "**/internal/dap/*.go", "**/internal/pass/*.go", "**/internal/stack/*.go", "!$test"]
           list-mode: lax
           allow:
             - github.com/tcb-dev/tcb/images
@@ -47,9 +47,9 @@ linters:
             - github.com/tcb-dev/tcb/internal/abi
             - github.com/tcb-dev/tcb/internal/adb
             - github.com/tcb-dev/tcb/internal/buildid
-            - github.com/tcb-dev/tcb/internal/cache
+            - github.com/tcb-dev/tcb/internal/workdir
             - github.com/tcb-dev/tcb/internal/ndk
-            - github.com/tcb-dev/tcb/internal/progress
+            - github.com/tcb-dev/tcb/internal/ui
             - github.com/tcb-dev/tcb/internal/session
           deny:
             - pkg: github.com/tcb-dev/tcb

@@ -11,8 +11,8 @@ import (
 
 	"github.com/tcb-dev/tcb/images"
 	"github.com/tcb-dev/tcb/internal/adb"
-	"github.com/tcb-dev/tcb/internal/progress"
 	"github.com/tcb-dev/tcb/internal/session"
+	"github.com/tcb-dev/tcb/internal/ui"
 )
 
 // Request is a session as the user asked for it. At most one of PID, Name, Package and Program is set.
@@ -45,7 +45,7 @@ type Request struct {
 type Tools struct {
 	Host          session.Host
 	LLDB, Servers images.Image
-	Display       *progress.Display
+	Display       *ui.Display
 }
 
 // debugging is a session in progress.

@@ -14,7 +14,7 @@ import (
 
 	"github.com/moby/sys/atomicwriter"
 
-	"github.com/tcb-dev/tcb/internal/cache"
+	"github.com/tcb-dev/tcb/internal/workdir"
 )
 
 const commandsHeader = "# tcb wrote this for one session, and removes it at the end.\n"
@@ -36,7 +36,7 @@ func (d *debugging) expectOwnLLDB() (debugger, error) {
 	if !errors.Is(err, fs.ErrNotExist) && !bytes.HasPrefix(old, []byte(commandsHeader)) {
 		return nil, fmt.Errorf("%s exists and tcb did not write it; give --for-lldb another name", d.CommandFile)
 	}
-	parent, err := d.Host.Cache.Make(cache.Sessions)
+	parent, err := d.Host.Work.Make(workdir.Sessions)
 	if err != nil {
 		return nil, err
 	}

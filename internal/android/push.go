@@ -17,7 +17,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/tcb-dev/tcb/internal/adb"
-	"github.com/tcb-dev/tcb/internal/cache"
+	"github.com/tcb-dev/tcb/internal/workdir"
 )
 
 // Push is a file or a folder to copy to the device.
@@ -128,7 +128,7 @@ func (d *debugging) update(ctx context.Context, files *adb.Files, file Push, pro
 	if err != nil {
 		return false, err
 	}
-	dir, err := d.Host.Cache.Make(cache.Sessions, "pushed")
+	dir, err := d.Host.Work.Make(workdir.Sessions, "pushed")
 	if err != nil {
 		return false, err
 	}

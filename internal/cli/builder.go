@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tcb-dev/tcb/internal/cache"
 	"github.com/tcb-dev/tcb/internal/engine"
-	"github.com/tcb-dev/tcb/internal/progress"
 	"github.com/tcb-dev/tcb/internal/store"
+	"github.com/tcb-dev/tcb/internal/ui"
+	"github.com/tcb-dev/tcb/internal/workdir"
 )
 
 // builderFlags say where and how a graph is solved.
@@ -27,15 +27,15 @@ func (o *builderFlags) bind(cmd *cobra.Command) {
 	f.StringVar(&o.progress, "progress", "auto", "auto, tty, plain or quiet")
 	f.StringVar(&o.address, "builder", "", "build on the buildkitd at this `address`: unix, tcp, ssh, docker-container or kube-pod (default: TCB_BUILDER, or the engine)")
 	f.StringVar(&o.certificates, "builder-tls", "", "a `folder` with ca.pem, cert.pem and key.pem for a tcp builder (default: TCB_BUILDER_TLS)")
-	completeWith(cmd, "progress", progress.Modes...)
+	completeWith(cmd, "progress", ui.Modes...)
 }
 
 func (o *builderFlags) check() error {
 	switch {
 	case o.jobs < 0:
 		return usage("--jobs takes a number above 0")
-	case !slices.Contains(progress.Modes, o.progress):
-		return usage("--progress takes %s, not %q", strings.Join(progress.Modes, ", "), o.progress)
+	case !slices.Contains(ui.Modes, o.progress):
+		return usage("--progress takes %s, not %q", strings.Join(ui.Modes, ", "), o.progress)
 	}
 	return nil
 }
@@ -45,8 +45,9 @@ func (o *builderFlags) with(ctx context.Context, needsEngine bool, run func(stor
 	if err := o.check(); err != nil {
 		return err
 	}
-	s := store.Store{Display: progress.New(o.progress)}
-	if s.Cache, err = cache.Find(); err != nil {
+	s := store.Store{Display: ui.Standard().Display}
+	s.Display.SetMode(o.progress)
+	if s.Work, err = workdir.Find(); err != nil {
 		return err
 	}
 	if address := cmp.Or(o.address, os.Getenv("TCB_BUILDER")); address != "" {
@@ -68,7 +69,7 @@ func (o *builderFlags) with(ctx context.Context, needsEngine bool, run func(stor
 
 // withStore runs a function with the engine's store.
 func withStore(ctx context.Context, run func(store.Store) error) error {
-	dir, err := cache.Find()
+	dir, err := workdir.Find()
 	if err != nil {
 		return err
 	}
@@ -77,10 +78,10 @@ func withStore(ctx context.Context, run func(store.Store) error) error {
 		return err
 	}
 	defer eng.Close()
-	return run(store.Store{Engine: eng, Cache: dir, Display: progress.New("auto")})
+	return run(store.Store{Engine: eng, Work: dir, Display: ui.Standard().Display})
 }
 
 func connect(ctx context.Context) (*engine.Engine, error) {
-	defer progress.Wait("connect to the engine")()
+	defer ui.Standard().Wait("connect to the engine")()
 	return engine.Connect(ctx)
 }

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tcb-dev/tcb/internal/editor"
+	"github.com/tcb-dev/tcb/internal/dap"
 	"github.com/tcb-dev/tcb/internal/pass"
 	"github.com/tcb-dev/tcb/internal/session"
 )
@@ -22,7 +22,7 @@ func dapPassCommand() *cobra.Command {
 		Short:   "Debug a pass in an editor; `tcb init --editor` writes the entry",
 		Example: "  tcb dap pass\n  tcb dap pass count.cpp two.ll --function square",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return editor.Serve(cmd.Context(), editor.Workflow{Overlaps: true, Start: func(ctx context.Context, front session.Editor) error {
+			return dap.Serve(cmd.Context(), dap.Workflow{Overlaps: true, Start: func(ctx context.Context, front session.Editor) error {
 				own, optArgs := splitAtDash(cmd, args)
 				return o.debug(ctx, slices.Clone(own), optArgs, func(job pass.Job, open *session.Session, opts pass.DebugOptions) error {
 					return job.DebugIn(ctx, open, opts, front)
@@ -43,7 +43,7 @@ func dapDeviceCommand() *cobra.Command {
 		Example: "  tcb dap device --build\n  tcb dap device --package com.example.app",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return session.Guarded(func() error {
-				return editor.Serve(cmd.Context(), editor.Workflow{Start: func(ctx context.Context, front session.Editor) error {
+				return dap.Serve(cmd.Context(), dap.Workflow{Start: func(ctx context.Context, front session.Editor) error {
 					o := o
 					o.request.Editor = front
 					return o.run(ctx, toolchain, args)

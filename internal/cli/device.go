@@ -16,9 +16,9 @@ import (
 	"github.com/tcb-dev/tcb/internal/adb"
 	"github.com/tcb-dev/tcb/internal/android"
 	"github.com/tcb-dev/tcb/internal/config"
-	"github.com/tcb-dev/tcb/internal/progress"
 	"github.com/tcb-dev/tcb/internal/session"
 	"github.com/tcb-dev/tcb/internal/store"
+	"github.com/tcb-dev/tcb/internal/ui"
 	"github.com/tcb-dev/tcb/toolchains"
 )
 
@@ -180,13 +180,13 @@ func (o *deviceFlags) run(ctx context.Context, toolchain toolchainFlag, program 
 	if err != nil {
 		return err
 	}
-	done := progress.Wait("ask adb for the device")
+	done := ui.Standard().Wait("ask adb for the device")
 	device, err := server.Device(ctx, o.serial)
 	if done(); err != nil {
 		return err
 	}
 	return toolchain.withStore(ctx, func(s store.Store) error {
-		tools := android.Tools{Host: session.Host{Engine: s.Engine, Cache: s.Cache}, Display: s.Display}
+		tools := android.Tools{Host: session.Host{Engine: s.Engine, Work: s.Work}, Display: s.Display}
 		if tools.Servers, err = s.Servers(ctx, o.ndk); err != nil {
 			return err
 		}

@@ -74,7 +74,7 @@ func (d *diagnosis) examine(ctx context.Context, s store.Store) error {
 		return err
 	}
 	d.add("engine", fmt.Sprintf("Docker %s for %s at %s", info.Version, info.Arch, s.Engine.Host), nil)
-	dir, err := s.Cache.Make()
+	dir, err := s.Work.Make()
 	d.add("cache", dir, err)
 
 	builder, err := s.Survey(ctx, spec)

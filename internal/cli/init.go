@@ -12,10 +12,10 @@ import (
 	"github.com/tcb-dev/tcb/images"
 	"github.com/tcb-dev/tcb/internal/config"
 	"github.com/tcb-dev/tcb/internal/pass"
-	"github.com/tcb-dev/tcb/internal/progress"
 	"github.com/tcb-dev/tcb/internal/scaffold"
 	"github.com/tcb-dev/tcb/internal/session"
 	"github.com/tcb-dev/tcb/internal/store"
+	"github.com/tcb-dev/tcb/internal/ui"
 	"github.com/tcb-dev/tcb/toolchains"
 )
 
@@ -39,7 +39,7 @@ func initCommand() *cobra.Command {
 }
 
 func runInit(ctx context.Context, editor string) error {
-	display := progress.New("auto")
+	display := ui.Standard().Display
 	p := scaffold.Project{Wrote: func(path string) { fmt.Println(path) }, Note: display.Note, Command: ownCommand()}
 	if err := p.WriteConfig(); err != nil {
 		return err

@@ -12,7 +12,7 @@ import (
 
 	"github.com/tcb-dev/tcb/internal/config"
 	"github.com/tcb-dev/tcb/internal/ndk"
-	"github.com/tcb-dev/tcb/internal/shared"
+	"github.com/tcb-dev/tcb/internal/remotecache"
 	"github.com/tcb-dev/tcb/toolchains"
 )
 
@@ -64,18 +64,18 @@ func ndkOf(file config.File) string {
 const cacheUsage = "look for built images in this `repository` or folder (default: TCB_CACHE, or tcb.toml)"
 
 // sharedCache opens the cache that the flag, the environment or tcb.toml names. It is nil if none does.
-func sharedCache(flag string) (*shared.Cache, error) {
+func sharedCache(flag string) (*remotecache.Cache, error) {
 	location := cmp.Or(flag, os.Getenv("TCB_CACHE"))
 	if location == "" {
 		file, err := config.Find()
 		if location = file.Cache; err != nil || location == "" {
 			return nil, err
 		}
-		if shared.IsFolder(location) {
+		if remotecache.IsFolder(location) {
 			location = file.Local(location)
 		}
 	}
-	cache, err := shared.Open(location)
+	cache, err := remotecache.Open(location)
 	if err != nil {
 		return nil, UsageError{err}
 	}

@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tcb-dev/tcb/images"
-	"github.com/tcb-dev/tcb/internal/progress"
 	"github.com/tcb-dev/tcb/internal/store"
+	"github.com/tcb-dev/tcb/internal/ui"
 	"github.com/tcb-dev/tcb/toolchains"
 )
 
@@ -86,7 +86,7 @@ func (o *recipe) pin(ctx context.Context) (err error) {
 	case compiled && (o.packaged || o.prefix != "") || o.packaged && o.prefix != "":
 		return o.place(usage("--packaged and --prefix take binaries as they are, so they go neither together nor with --debug or --source"))
 	}
-	defer progress.Wait("read the source")()
+	defer ui.Standard().Wait("read the source")()
 	o.request.Kind = toolchains.Optimised
 	switch {
 	case o.request.Product == toolchains.Server:

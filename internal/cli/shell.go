@@ -76,7 +76,7 @@ func (o *toolchainFlag) choose(ctx context.Context, s store.Store, tools []strin
 }
 
 func inSession(ctx context.Context, s store.Store, image images.Image, reads []string, run func(*session.Session) error) error {
-	open, err := session.Host{Engine: s.Engine, Cache: s.Cache}.Open(ctx, image, reads...)
+	open, err := session.Host{Engine: s.Engine, Work: s.Work}.Open(ctx, image, reads...)
 	if err != nil {
 		return err
 	}
@@ -116,7 +116,7 @@ All other flags but --toolchain and --cache belong to that.`,
 						return err
 					}
 				}
-				return session.Host{Engine: s.Engine, Cache: s.Cache}.Command(ctx, image, args)
+				return session.Host{Engine: s.Engine, Work: s.Work}.Command(ctx, image, args)
 			})
 		},
 	}

@@ -11,10 +11,10 @@ import (
 	"golang.org/x/term"
 
 	"github.com/tcb-dev/tcb/images"
-	"github.com/tcb-dev/tcb/internal/progress"
 	"github.com/tcb-dev/tcb/internal/session"
 	"github.com/tcb-dev/tcb/internal/stack"
 	"github.com/tcb-dev/tcb/internal/store"
+	"github.com/tcb-dev/tcb/internal/ui"
 )
 
 type symbolizeFlags struct {
@@ -38,8 +38,8 @@ func symbolizeCommand() *cobra.Command {
 }
 
 func (o *symbolizeFlags) run(ctx context.Context, name string) error {
-	display := progress.New("auto")
-	done := progress.Wait("look for binaries")
+	display := ui.Standard().Display
+	done := ui.Standard().Wait("look for binaries")
 	binaries, err := stack.FindBinaries(o.binaries)
 	if done(); err != nil {
 		return err
@@ -60,7 +60,7 @@ func (o *symbolizeFlags) run(ctx context.Context, name string) error {
 	return stack.WriteDump(os.Stdout, lines, places)
 }
 
-func readDump(ctx context.Context, name string, display *progress.Display) (lines []stack.Line, err error) {
+func readDump(ctx context.Context, name string, display *ui.Display) (lines []stack.Line, err error) {
 	var from io.ReadCloser = os.Stdin
 	if name != "-" {
 		if from, err = os.Open(name); err != nil {

@@ -13,8 +13,8 @@ import (
 
 	"github.com/tcb-dev/tcb/images"
 	"github.com/tcb-dev/tcb/internal/abi"
-	"github.com/tcb-dev/tcb/internal/progress"
 	"github.com/tcb-dev/tcb/internal/session"
+	"github.com/tcb-dev/tcb/internal/ui"
 )
 
 // request asks prepare.py to build a source. With an input, it also finds the passes and reads the input.
@@ -84,7 +84,7 @@ type entry struct {
 
 func prepare(ctx context.Context, s *session.Session, req request, stdin io.Reader) (answer, error) {
 	var a answer
-	req.Colour = progress.Terminal() && os.Getenv("NO_COLOR") == ""
+	req.Colour = ui.Standard().Colour()
 	text, err := json.Marshal(req)
 	if err != nil {
 		return a, err

@@ -12,8 +12,8 @@ import (
 
 	"github.com/moby/sys/atomicwriter"
 
-	"github.com/tcb-dev/tcb/internal/cache"
-	"github.com/tcb-dev/tcb/internal/progress"
+	"github.com/tcb-dev/tcb/internal/ui"
+	"github.com/tcb-dev/tcb/internal/workdir"
 )
 
 // InImage reports whether a session has a path from its image, and not from the host.
@@ -25,7 +25,7 @@ func (s *Session) HostPath(path string) string {
 	case within(path, Cache):
 		return s.cacheDir + strings.TrimPrefix(path, Cache)
 	case InImage(path):
-		return s.cache.Path(cache.Sources, cacheName(s.Image), path)
+		return s.cache.Path(workdir.Sources, cacheName(s.Image), path)
 	}
 	return path
 }
@@ -35,14 +35,14 @@ func (s *Session) OwnPath(path string) (string, bool) {
 	if within(path, s.cacheDir) {
 		return Cache + strings.TrimPrefix(path, s.cacheDir), true
 	}
-	inside, ok := strings.CutPrefix(path, s.cache.Path(cache.Sources)+"/")
+	inside, ok := strings.CutPrefix(path, s.cache.Path(workdir.Sources)+"/")
 	_, inside, _ = strings.Cut(inside, "/")
 	return "/" + inside, ok
 }
 
 // Mirror copies files and folders of the image to their host paths, read-only. It passes over those that the image lacks.
 func (s *Session) Mirror(ctx context.Context, paths ...string) error {
-	draft, release, err := s.cache.Draft(ctx, cache.Sources, cacheName(s.Image))
+	draft, release, err := s.cache.Draft(ctx, workdir.Sources, cacheName(s.Image))
 	if err != nil {
 		return err
 	}
@@ -85,10 +85,10 @@ func keep(path, draftPath string, content io.Reader) error {
 
 // MirrorHeaders mirrors some folders once, with those in which the session's compiler finds the system's headers. It returns the host paths of the latter.
 func (s *Session) MirrorHeaders(ctx context.Context, folders ...string) ([]string, error) {
-	record := s.cache.Path(cache.Sources, cacheName(s.Image), "system-headers")
+	record := s.cache.Path(workdir.Sources, cacheName(s.Image), "system-headers")
 	text, err := os.ReadFile(record)
 	if err != nil {
-		defer progress.Wait("copy the toolchain's headers for clangd")()
+		defer ui.Standard().Wait("copy the toolchain's headers for clangd")()
 		var said strings.Builder
 		// The editor's clang has built-in headers of its own.
 		if err := s.Run(ctx, []string{"clang++-16", "-nobuiltininc", "-v", "-E", "-x", "c++", "/dev/null"}, nil, io.Discard, &said); err != nil {

@@ -13,8 +13,8 @@ import (
 	"strings"
 
 	"github.com/tcb-dev/tcb/images"
-	"github.com/tcb-dev/tcb/internal/cache"
 	"github.com/tcb-dev/tcb/internal/engine"
+	"github.com/tcb-dev/tcb/internal/workdir"
 )
 
 // OpenAnywhere is Open for a session that only reads the caller's files, and so also works on a remote engine.
@@ -25,11 +25,11 @@ func (h Host) OpenAnywhere(ctx context.Context, image images.Image, reads ...str
 			return s, err
 		}
 	}
-	version, scriptDir, err := unpackScripts(ctx, h.Cache)
+	version, scriptDir, err := unpackScripts(ctx, h.Work)
 	if err != nil {
 		return nil, err
 	}
-	s := &Session{Image: image, cache: h.Cache, cacheDir: h.Cache.Path(cache.Sessions, cacheName(image))}
+	s := &Session{Image: image, cache: h.Work, cacheDir: h.Work.Path(workdir.Sessions, cacheName(image))}
 	if s.Dir, err = RealPath("."); err != nil {
 		return nil, err
 	}

@@ -8,7 +8,7 @@ import (
 	"io/fs"
 	"os"
 
-	"github.com/tcb-dev/tcb/internal/cache"
+	"github.com/tcb-dev/tcb/internal/workdir"
 )
 
 //go:embed scripts
@@ -16,11 +16,11 @@ var scripts embed.FS
 
 // Scripts is the folder in which the host has the sessions' scripts.
 func (h Host) Scripts(ctx context.Context) (string, error) {
-	_, dir, err := unpackScripts(ctx, h.Cache)
+	_, dir, err := unpackScripts(ctx, h.Work)
 	return dir, err
 }
 
-func unpackScripts(ctx context.Context, root cache.Dir) (version, dir string, err error) {
+func unpackScripts(ctx context.Context, root workdir.Dir) (version, dir string, err error) {
 	files, err := fs.Sub(scripts, "scripts")
 	if err != nil {
 		return "", "", err

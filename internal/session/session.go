@@ -14,9 +14,9 @@ import (
 	"syscall"
 
 	"github.com/tcb-dev/tcb/images"
-	"github.com/tcb-dev/tcb/internal/cache"
 	"github.com/tcb-dev/tcb/internal/engine"
-	"github.com/tcb-dev/tcb/internal/progress"
+	"github.com/tcb-dev/tcb/internal/ui"
+	"github.com/tcb-dev/tcb/internal/workdir"
 )
 
 // Paths in a session.
@@ -40,7 +40,7 @@ func SignalStatus(signal os.Signal) ExitStatus { return ExitStatus(128 + signal.
 // Host is where sessions are opened.
 type Host struct {
 	Engine *engine.Engine
-	Cache  cache.Dir
+	Work   workdir.Dir
 }
 
 // Session is a running toolchain.
@@ -48,7 +48,7 @@ type Session struct {
 	Image images.Image
 	// Dir is the current folder, with no symbolic link in it.
 	Dir       string
-	cache     cache.Dir
+	cache     workdir.Dir
 	cacheDir  string
 	mounts    []engine.Mount
 	container *engine.Container
@@ -72,21 +72,21 @@ func (h Host) open(ctx context.Context, image images.Image, reads, command []str
 	if err != nil {
 		return nil, err
 	}
-	defer progress.Wait("start the session")()
-	version, scriptDir, err := unpackScripts(ctx, h.Cache)
+	defer ui.Standard().Wait("start the session")()
+	version, scriptDir, err := unpackScripts(ctx, h.Work)
 	if err != nil {
 		return nil, err
 	}
 	name := cacheName(image)
-	if _, err := h.Cache.Make(cache.Sessions, name, "home"); err != nil {
+	if _, err := h.Work.Make(workdir.Sessions, name, "home"); err != nil {
 		return nil, err
 	}
-	s := &Session{Image: image, Dir: dir, cache: h.Cache, cacheDir: h.Cache.Path(cache.Sessions, name), mounts: mounts}
+	s := &Session{Image: image, Dir: dir, cache: h.Work, cacheDir: h.Work.Path(workdir.Sessions, name), mounts: mounts}
 	spec := s.containerSpec(version, command)
 	spec.Mounts = append(mounts, engine.Mount{Source: scriptDir, Target: Scripts, ReadOnly: true}, engine.Mount{Source: s.cacheDir, Target: Cache})
 	spec.Env = append(spec.Env, "TCB_EXPECTED="+someNames(dir))
 	if err = s.start(ctx, h.Engine, spec); errors.Is(err, engine.ErrUnshared) {
-		err = fmt.Errorf("%w; share %s and %s with the engine, or run tcb where the engine is", err, dir, h.Cache)
+		err = fmt.Errorf("%w; share %s and %s with the engine, or run tcb where the engine is", err, dir, h.Work)
 	}
 	return s, err
 }

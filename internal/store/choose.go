@@ -11,7 +11,7 @@ import (
 
 	"github.com/tcb-dev/tcb/images"
 	"github.com/tcb-dev/tcb/internal/engine"
-	"github.com/tcb-dev/tcb/internal/shared"
+	"github.com/tcb-dev/tcb/internal/remotecache"
 	"github.com/tcb-dev/tcb/toolchains"
 )
 
@@ -59,7 +59,7 @@ func (s Store) Choose(ctx context.Context, name string, tools []string) (images.
 	case errors.Is(err, engine.ErrNoImage) && form != nil:
 		return s.provide(ctx, name, toolchains.Product(form[1]), form[2], form[3])
 	case errors.Is(err, engine.ErrNoImage) && ownTag.MatchString(name):
-		if built, pullErr := s.pull(ctx, shared.Wanted{Tag: name}); pullErr == nil {
+		if built, pullErr := s.pull(ctx, remotecache.Wanted{Tag: name}); pullErr == nil {
 			return built.Image, nil
 		}
 		return images.Image{}, err

@@ -16,10 +16,10 @@ import (
 	"golang.org/x/sync/errgroup"
 	"pault.ag/go/debian/deb"
 
-	"github.com/tcb-dev/tcb/internal/cache"
 	"github.com/tcb-dev/tcb/internal/download"
 	"github.com/tcb-dev/tcb/internal/engine"
 	"github.com/tcb-dev/tcb/internal/ndk"
+	"github.com/tcb-dev/tcb/internal/workdir"
 	"github.com/tcb-dev/tcb/llb"
 	"github.com/tcb-dev/tcb/toolchains"
 )
@@ -29,11 +29,13 @@ const parallelDownloads = 6
 // Supplier writes an archive that comes from the user's disk.
 type Supplier func(io.Writer) error
 
-func (s Store) downloads() download.Cache { return download.Cache{Dir: s.Cache.Path(cache.Downloads)} }
+func (s Store) downloads() download.Cache {
+	return download.Cache{Dir: s.Work.Path(workdir.Downloads)}
+}
 
 // fetch puts files in the download cache.
 func (s Store) fetch(ctx context.Context, files []toolchains.File, local Supplier) error {
-	if _, err := s.Cache.Make(cache.Downloads); err != nil {
+	if _, err := s.Work.Make(workdir.Downloads); err != nil {
 		return err
 	}
 	step := s.Display.Start("download")
@@ -90,7 +92,7 @@ func (s Store) folder(ctx context.Context, name string, input llb.Input) (engine
 		}
 		return folder, nil
 	}
-	dir, err := s.Cache.Unpack(ctx, name, func(dir string) error {
+	dir, err := s.Work.Unpack(ctx, name, func(dir string) error {
 		switch {
 		case input.Busybox != nil:
 			return extractBusybox(s.downloads().Path(input.Busybox.SHA256), dir)

@@ -5,15 +5,14 @@ import (
 	"fmt"
 
 	"github.com/tcb-dev/tcb/images"
-	"github.com/tcb-dev/tcb/internal/cache"
-	"github.com/tcb-dev/tcb/internal/progress"
+	"github.com/tcb-dev/tcb/internal/workdir"
 	"github.com/tcb-dev/tcb/llb"
 )
 
 // Remove removes toolchains, and tells report of each.
 func (s Store) Remove(ctx context.Context, list []images.Image, report func(string)) error {
 	for _, image := range list {
-		done := progress.Wait("remove " + image.Tag)
+		done := s.Display.Wait("remove " + image.Tag)
 		err := s.Engine.Remove(ctx, image.Tag)
 		if done(); err != nil {
 			return fmt.Errorf("cannot remove %s: %w; see what uses it with: docker ps --all --filter ancestor=%[1]s", image.Tag, err)
@@ -48,7 +47,7 @@ func (s Store) Prune(ctx context.Context, all bool, report func(string)) error {
 			return err
 		}
 	}
-	done := progress.Wait("prune the builder's cache")
+	done := s.Display.Wait("prune the builder's cache")
 	records, size, err := s.Engine.PruneBuildCache(ctx, llb.Record)
 	if done(); err != nil {
 		return fmt.Errorf("cannot prune the builder's cache: %w", err)
@@ -60,14 +59,14 @@ func (s Store) Prune(ctx context.Context, all bool, report func(string)) error {
 	if err != nil {
 		return err
 	}
-	for _, folder := range cache.Folders {
-		dir := s.Cache.Path(folder)
-		if running > 0 && (folder == cache.Sessions || folder == cache.Unpacked) {
+	for _, folder := range workdir.Folders {
+		dir := s.Work.Path(folder)
+		if running > 0 && (folder == workdir.Sessions || folder == workdir.Unpacked) {
 			s.Display.Note("kept %s, since a session is running", dir)
 			continue
 		}
-		done := progress.Wait("empty " + dir)
-		size, err := s.Cache.Empty(folder)
+		done := s.Display.Wait("empty " + dir)
+		size, err := s.Work.Empty(folder)
 		if done(); err != nil {
 			return err
 		}

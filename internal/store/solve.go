@@ -12,9 +12,9 @@ import (
 	"time"
 
 	"github.com/tcb-dev/tcb/images"
-	"github.com/tcb-dev/tcb/internal/cache"
 	"github.com/tcb-dev/tcb/internal/engine"
-	"github.com/tcb-dev/tcb/internal/progress"
+	"github.com/tcb-dev/tcb/internal/ui"
+	"github.com/tcb-dev/tcb/internal/workdir"
 	"github.com/tcb-dev/tcb/llb"
 	"github.com/tcb-dev/tcb/toolchains"
 )
@@ -105,7 +105,7 @@ func (s Store) keepLog(ctx context.Context, spec toolchains.Spec, key string) st
 	log, err := s.read(ctx, spec, llb.Log, "build.log")
 	var dir string
 	if err == nil {
-		dir, err = s.Cache.Make(cache.Logs)
+		dir, err = s.Work.Make(workdir.Logs)
 	}
 	path := filepath.Join(dir, key[:12]+".log")
 	if err == nil {
@@ -118,7 +118,7 @@ func (s Store) keepLog(ctx context.Context, spec toolchains.Spec, key string) st
 }
 
 func (s Store) job(ctx context.Context, spec toolchains.Spec, graph llb.Graph) (engine.Job, *watcher, error) {
-	w := &watcher{display: s.Display, steps: map[string]*progress.Step{}}
+	w := &watcher{display: s.Display, steps: map[string]*ui.Step{}}
 	job := engine.Job{State: graph.State, Arch: spec.Arch, Folders: map[string]engine.Folder{}, Steps: graph.Steps, Time: time.Unix(llb.Epoch, 0).UTC(), Observer: w}
 	for name, input := range graph.Inputs {
 		folder, err := s.folder(ctx, filepath.Base(name), input)

@@ -10,10 +10,10 @@ import (
 	"os"
 
 	"github.com/tcb-dev/tcb/images"
-	"github.com/tcb-dev/tcb/internal/cache"
 	"github.com/tcb-dev/tcb/internal/engine"
-	"github.com/tcb-dev/tcb/internal/progress"
-	"github.com/tcb-dev/tcb/internal/shared"
+	"github.com/tcb-dev/tcb/internal/remotecache"
+	"github.com/tcb-dev/tcb/internal/ui"
+	"github.com/tcb-dev/tcb/internal/workdir"
 	"github.com/tcb-dev/tcb/llb"
 	"github.com/tcb-dev/tcb/toolchains"
 )
@@ -24,9 +24,9 @@ type Store struct {
 	Engine *engine.Engine
 	// Standalone builds in the engine's place, and Shared is the team's cache. Both may be nil.
 	Standalone *engine.Builder
-	Shared     *shared.Cache
-	Cache      cache.Dir
-	Display    *progress.Display
+	Shared     *remotecache.Cache
+	Work       workdir.Dir
+	Display    *ui.Display
 }
 
 // BuildOptions change how an image is got, never what it holds.
@@ -78,7 +78,7 @@ func (s Store) Arch() (string, error) {
 // Build returns the spec's image: from the engine, from the shared cache, or else newly built.
 func (s Store) Build(ctx context.Context, spec toolchains.Spec, opts BuildOptions) (Built, error) {
 	key := llb.Key(spec)
-	wanted := shared.Wanted{Tag: tagWith(spec, key), Key: key, Digest: opts.Digest}
+	wanted := remotecache.Wanted{Tag: tagWith(spec, key), Key: key, Digest: opts.Digest}
 	if spec.Product == toolchains.Server {
 		if opts.Push {
 			s.Display.Note("%s is not published, since the NDK's licence forbids passing it on", wanted.Tag)
@@ -96,7 +96,7 @@ func (s Store) Build(ctx context.Context, spec toolchains.Spec, opts BuildOption
 		return Built{}, err
 	case opts.NoCache:
 	case old.Key == key && opts.Push:
-		entry, err := s.Shared.Find(ctx, shared.Wanted{Tag: wanted.Tag, Key: key})
+		entry, err := s.Shared.Find(ctx, remotecache.Wanted{Tag: wanted.Tag, Key: key})
 		if err != nil {
 			entry, err = s.publish(ctx, wanted.Tag, nil)
 		}
@@ -127,7 +127,7 @@ func (s Store) Build(ctx context.Context, spec toolchains.Spec, opts BuildOption
 func (s Store) buildAs(ctx context.Context, spec toolchains.Spec, tag string, opts BuildOptions) (built Built, err error) {
 	var archive *os.File
 	if s.Standalone != nil {
-		if archive, err = s.Cache.Scratch(); err != nil {
+		if archive, err = s.Work.Scratch(); err != nil {
 			return built, err
 		}
 		defer archive.Close()
@@ -145,7 +145,7 @@ func (s Store) buildAs(ctx context.Context, spec toolchains.Spec, tag string, op
 		step.Drop()
 	}
 	if err == nil && opts.Push {
-		var entry shared.Entry
+		var entry remotecache.Entry
 		entry, err = s.publish(ctx, tag, archive)
 		built.Image, built.Published = entry.Image, entry.Reference
 	}

@@ -4,14 +4,14 @@ import (
 	"encoding/json"
 	"strings"
 
-	"github.com/tcb-dev/tcb/internal/progress"
+	"github.com/tcb-dev/tcb/internal/ui"
 	"github.com/tcb-dev/tcb/llb"
 )
 
 // watcher shows a solve's steps, and reads the lines that the build scripts address to tcb.
 type watcher struct {
-	display *progress.Display
-	steps   map[string]*progress.Step
+	display *ui.Display
+	steps   map[string]*ui.Step
 	cost    *Cost
 }
 

@@ -1,5 +1,5 @@
-// Package shared keeps images where a team can reach them: in a registry's repository, or in a folder with OCI's layout.
-package shared
+// Package remotecache keeps images where a team can reach them: in a registry's repository, or in a folder with OCI's layout.
+package remotecache
 
 import (
 	"bytes"

@@ -1,6 +1,6 @@
-// Package editor speaks the Debug Adapter Protocol on stdio. It answers for a session until that is set up, and
+// Package dap speaks the Debug Adapter Protocol on stdio. It answers for a session until that is set up, and
 // then passes messages to and from the adapter in it.
-package editor
+package dap
 
 import (
 	"bufio"

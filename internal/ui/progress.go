@@ -1,16 +1,12 @@
-// Package progress shows the steps of a long job on stderr.
-package progress
+package ui
 
 import (
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 	"sync"
 	"time"
-
-	"golang.org/x/term"
 )
 
 // Modes are the values of --progress.
@@ -20,8 +16,9 @@ const tickInterval, plainInterval = 250 * time.Millisecond, 10 * time.Second
 
 // Display keeps one live line on a terminal, and prints a line now and then elsewhere.
 type Display struct {
-	out  io.Writer
-	live bool
+	// out is stream, or nothing in the mode "quiet".
+	stream, out io.Writer
+	live        bool
 
 	mu     sync.Mutex
 	active []*Step
@@ -37,24 +34,36 @@ type Step struct {
 	start, shown time.Time
 }
 
-// New returns a display in one of Modes.
-func New(mode string) *Display {
-	d := &Display{out: os.Stderr, live: mode == "tty" || mode == "auto" && Terminal()}
-	if mode == "quiet" {
-		d.out = io.Discard
-	}
+func newDisplay(stream io.Writer) *Display {
+	d := &Display{stream: stream}
+	d.SetMode("auto")
 	return d
 }
 
-// Terminal reports whether stderr is a terminal that takes escape sequences.
-func Terminal() bool { return term.IsTerminal(int(os.Stderr.Fd())) && os.Getenv("TERM") != "dumb" }
+// SetMode chooses one of Modes.
+func (d *Display) SetMode(mode string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.out, d.live = d.stream, mode == "tty" || mode == "auto" && takesEscapes(d.stream)
+	if mode == "quiet" {
+		d.out = io.Discard
+	}
+}
 
-// Wait shows a wait that is usually short, until done is called. It adds nothing to a log or a script's output.
-func Wait(name string) (done func()) {
-	if !Terminal() {
+// Wait shows a step that is usually short, until done is called. It is drawn only on the live line, so it adds nothing to a log.
+func (d *Display) Wait(name string) (done func()) {
+	if !d.live {
 		return func() {}
 	}
-	return New("tty").Start(name).Drop
+	return d.Start(name).Drop
+}
+
+// Print writes text to the stream in every mode, without mixing it into the live line.
+func (d *Display) Print(text string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.clear()
+	fmt.Fprint(d.stream, text)
 }
 
 // Start shows a step until End or Drop.
@@ -141,8 +150,8 @@ func (d *Display) draw() {
 	}
 	if d.live && len(lines) > 0 {
 		d.drawn = true
-		width, _, err := term.GetSize(int(os.Stderr.Fd()))
-		if err != nil || width == 0 {
+		width, _, ok := size(d.stream)
+		if !ok || width == 0 {
 			width = 80
 		}
 		fmt.Fprintf(d.out, "\r\x1b[K%.*s", width-1, strings.Join(lines, " | "))

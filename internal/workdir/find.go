@@ -1,4 +1,4 @@
-package cache
+package workdir
 
 import (
 	"errors"

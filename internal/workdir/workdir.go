@@ -1,5 +1,5 @@
-// Package cache lays out the folder in which tcb keeps what it can make again.
-package cache
+// Package workdir lays out the folder in which tcb keeps what it can make again.
+package workdir
 
 import (
 	"context"

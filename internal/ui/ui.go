@@ -1,0 +1,53 @@
+// Package ui holds a command's streams and its one progress display. They are passed down, so no other package
+// touches the process's own streams.
+package ui
+
+import (
+	"io"
+	"os"
+
+	"golang.org/x/term"
+)
+
+// UI is how a command talks to whoever started it. Results go to Out; progress and messages go to Err.
+type UI struct {
+	// In is nil if the command has no input, as in an editor.
+	In       *os.File
+	Out, Err io.Writer
+	*Display
+}
+
+// New returns a UI on the given streams, with the progress mode "auto".
+func New(in *os.File, out, err io.Writer) *UI {
+	return &UI{In: in, Out: out, Err: err, Display: newDisplay(err)}
+}
+
+// Standard returns a UI on the process's streams.
+func Standard() *UI { return New(os.Stdin, os.Stdout, os.Stderr) }
+
+// OnTerminal reports whether all three streams are a terminal.
+func (u *UI) OnTerminal() bool {
+	return u.In != nil && isTerminal(u.In) && isTerminal(u.Out) && isTerminal(u.Err)
+}
+
+// Colour reports whether messages on Err may use colour.
+func (u *UI) Colour() bool { return takesEscapes(u.Err) && os.Getenv("NO_COLOR") == "" }
+
+// Size returns the size of the terminal on Out.
+func (u *UI) Size() (width, height int, ok bool) { return size(u.Out) }
+
+func isTerminal(stream io.Writer) bool {
+	file, ok := stream.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+func takesEscapes(stream io.Writer) bool { return isTerminal(stream) && os.Getenv("TERM") != "dumb" }
+
+func size(stream io.Writer) (width, height int, ok bool) {
+	file, isFile := stream.(*os.File)
+	if !isFile {
+		return 0, 0, false
+	}
+	width, height, err := term.GetSize(int(file.Fd()))
+	return width, height, err == nil
+}
