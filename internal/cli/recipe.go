@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tcb-dev/tcb/images"
+	"github.com/tcb-dev/tcb/internal/source"
 	"github.com/tcb-dev/tcb/internal/store"
 	"github.com/tcb-dev/tcb/internal/ui"
 	"github.com/tcb-dev/tcb/toolchains"
@@ -25,7 +26,7 @@ type recipe struct {
 	// origin is the file that it comes from, and digest what that pins.
 	origin, digest string
 	// supplier is set by pin.
-	supplier store.Supplier
+	supplier source.Supplier
 }
 
 // bindSource binds the flags that choose among the catalogue's majors, from the first on, and other sources.
@@ -91,14 +92,14 @@ func (o *recipe) pin(ctx context.Context) (err error) {
 	switch {
 	case o.request.Product == toolchains.Server:
 		o.request.Version = cmp.Or(o.request.Version, os.Getenv("TCB_NDK"))
-		o.request.Archive, o.supplier, err = store.NDK(o.request.Version)
+		o.request.Archive, o.supplier, err = source.NDK(o.request.Version)
 	case o.debug:
 		o.request.Kind = toolchains.Debug
 	case o.packaged:
 		o.request.Kind = toolchains.Packaged
 	case o.prefix != "":
 		o.request.Kind = toolchains.Prefix
-		o.request.Archive, o.supplier, err = store.Prefix(o.prefix)
+		o.request.Archive, o.supplier, err = source.Prefix(o.prefix)
 	}
 	if o.source != "" {
 		o.request.Archive, o.supplier, err = o.pinSource(ctx)
@@ -110,9 +111,9 @@ func (o *recipe) pin(ctx context.Context) (err error) {
 	return err
 }
 
-func (o *recipe) pinSource(ctx context.Context) (*toolchains.File, store.Supplier, error) {
+func (o *recipe) pinSource(ctx context.Context) (*toolchains.File, source.Supplier, error) {
 	if info, err := os.Stat(o.source); err != nil || !info.IsDir() {
-		return store.Source(o.source, o.sha256)
+		return source.Tarball(o.source, o.sha256)
 	}
 	if o.sha256 != "" {
 		return nil, nil, usage("--sha256 is for a tarball, and %s is a folder", o.source)
@@ -124,7 +125,7 @@ func (o *recipe) pinSource(ctx context.Context) (*toolchains.File, store.Supplie
 	if err != nil {
 		return nil, nil, UsageError{err}
 	}
-	return store.Checkout(ctx, o.source, spec.Projects())
+	return source.Checkout(ctx, o.source, spec.Projects())
 }
 
 // resolve gives the spec for an architecture, unless the request names another.

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,22 +10,9 @@ import (
 
 	"github.com/tcb-dev/tcb/images"
 	"github.com/tcb-dev/tcb/internal/ndk"
+	"github.com/tcb-dev/tcb/internal/source"
 	"github.com/tcb-dev/tcb/toolchains"
 )
-
-// NDK pins the value of --ndk, which may be empty. The file is nil if it means a release that must be downloaded.
-func NDK(value string) (*toolchains.File, Supplier, error) {
-	location := ndk.Locate(value)
-	if location == "" {
-		return nil, nil, nil
-	}
-	supply := ndk.Packer(location)
-	hash := sha256.New()
-	if err := supply(hash); err != nil {
-		return nil, nil, err
-	}
-	return &toolchains.File{Name: "lldb-servers.zip", SHA256: fmt.Sprintf("%x", hash.Sum(nil))}, supply, nil
-}
 
 // checkLicence refuses to download an NDK unasked. One that is in the cache was accepted before.
 func (s Store) checkLicence(spec toolchains.Spec, accepted bool) error {
@@ -98,7 +84,7 @@ func (s Store) Servers(ctx context.Context, value string) (images.Image, error) 
 		}
 		return images.Image{}, errors.New("there is no such lldb-server yet; set ANDROID_NDK_HOME to an NDK that you have, or download one with: " + command)
 	}
-	archive, supplier, err := NDK(location)
+	archive, supplier, err := source.NDK(location)
 	if err != nil {
 		return images.Image{}, err
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/tcb-dev/tcb/internal/download"
 	"github.com/tcb-dev/tcb/internal/engine"
 	"github.com/tcb-dev/tcb/internal/ndk"
+	"github.com/tcb-dev/tcb/internal/source"
 	"github.com/tcb-dev/tcb/internal/workdir"
 	"github.com/tcb-dev/tcb/llb"
 	"github.com/tcb-dev/tcb/toolchains"
@@ -26,15 +27,12 @@ import (
 
 const parallelDownloads = 6
 
-// Supplier writes an archive that comes from the user's disk.
-type Supplier func(io.Writer) error
-
 func (s Store) downloads() download.Cache {
 	return download.Cache{Dir: s.Work.Path(workdir.Downloads)}
 }
 
 // fetch puts files in the download cache.
-func (s Store) fetch(ctx context.Context, files []toolchains.File, local Supplier) error {
+func (s Store) fetch(ctx context.Context, files []toolchains.File, local source.Supplier) error {
 	if _, err := s.Work.Make(workdir.Downloads); err != nil {
 		return err
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/tcb-dev/tcb/images"
 	"github.com/tcb-dev/tcb/internal/engine"
 	"github.com/tcb-dev/tcb/internal/remotecache"
+	"github.com/tcb-dev/tcb/internal/source"
 	"github.com/tcb-dev/tcb/internal/ui"
 	"github.com/tcb-dev/tcb/internal/workdir"
 	"github.com/tcb-dev/tcb/llb"
@@ -35,7 +36,7 @@ type BuildOptions struct {
 	Jobs                     int
 	NoCache, CacheOnly, Push bool
 	// Archive supplies the spec's archive, where that is on the user's disk.
-	Archive Supplier
+	Archive source.Supplier
 	// AcceptLicence allows the download of an NDK.
 	AcceptLicence bool
 	// Digest is the one image that the shared cache may supply.

@@ -15,6 +15,7 @@ import (
 	"strconv"
 
 	"github.com/tcb-dev/tcb/images"
+	"github.com/tcb-dev/tcb/internal/source"
 	"github.com/tcb-dev/tcb/llb"
 	"github.com/tcb-dev/tcb/toolchains"
 )
@@ -28,14 +29,14 @@ type Comparison struct {
 	SameLayers bool
 }
 
-// Verify builds an image again with no cached step, and compares the two. source says where its archive is, if tcb cannot know.
-func (s Store) Verify(ctx context.Context, image images.Image, source string, jobs int) (Comparison, error) {
+// Verify builds an image again with no cached step, and compares the two. from says where its archive is, if tcb cannot know.
+func (s Store) Verify(ctx context.Context, image images.Image, from string, jobs int) (Comparison, error) {
 	spec, err := specOf(image.Manifest)
 	if err != nil {
 		return Comparison{}, err
 	}
 	opts := BuildOptions{Jobs: jobs, NoCache: true, fresh: true}
-	if opts.Archive, err = s.findArchive(ctx, &spec, source); err != nil {
+	if opts.Archive, err = s.findArchive(ctx, &spec, from); err != nil {
 		return Comparison{}, err
 	}
 	again, err := s.buildAs(ctx, spec, images.Tag(string(spec.Product), 0, "verify", image.Key), opts)
@@ -77,27 +78,27 @@ func specOf(m images.Manifest) (toolchains.Spec, error) {
 }
 
 // findArchive returns the supplier of an archive that cannot be downloaded.
-func (s Store) findArchive(ctx context.Context, spec *toolchains.Spec, source string) (supplier Supplier, err error) {
+func (s Store) findArchive(ctx context.Context, spec *toolchains.Spec, from string) (supplier source.Supplier, err error) {
 	wanted := spec.Archive
-	if wanted == nil || wanted.Suite+wanted.URL != "" && source == "" || s.downloads().Has(wanted.SHA256) {
+	if wanted == nil || wanted.Suite+wanted.URL != "" && from == "" || s.downloads().Has(wanted.SHA256) {
 		return nil, nil
 	}
-	if source == "" {
+	if from == "" {
 		return nil, fmt.Errorf("the image was built from %s, which is not in the download cache; give that tarball, checkout, prefix or NDK with --source", wanted.Name)
 	}
 	var found *toolchains.File
-	switch info, statErr := os.Stat(source); {
+	switch info, statErr := os.Stat(from); {
 	case spec.Kind == toolchains.Prefix:
-		found, supplier, err = Prefix(source)
+		found, supplier, err = source.Prefix(from)
 	case spec.Product == toolchains.Server:
-		found, supplier, err = NDK(source)
+		found, supplier, err = source.NDK(from)
 	case statErr == nil && info.IsDir():
-		found, supplier, err = Checkout(ctx, source, spec.Projects())
+		found, supplier, err = source.Checkout(ctx, from, spec.Projects())
 	default:
-		found, supplier, err = Source(source, wanted.SHA256)
+		found, supplier, err = source.Tarball(from, wanted.SHA256)
 	}
 	if err == nil && (found == nil || found.SHA256 != wanted.SHA256) {
-		err = fmt.Errorf("%s does not hold what the image was built from", source)
+		err = fmt.Errorf("%s does not hold what the image was built from", from)
 	}
 	spec.Archive = found
 	return supplier, err

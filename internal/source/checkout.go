@@ -1,10 +1,9 @@
-package store
+package source
 
 import (
 	"archive/tar"
 	"bytes"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -55,12 +54,13 @@ func Checkout(ctx context.Context, dir string, projects []string) (*toolchains.F
 		names = append(names, slices.DeleteFunc(found, testFile.MatchString)...)
 	}
 	slices.Sort(names)
-	supply := func(w io.Writer) error { return packCheckout(w, root, slices.Compact(slices.Clone(names))) }
-	hash := sha256.New()
-	if err := supply(hash); err != nil {
+	names = slices.Compact(names)
+	supply := Supplier(func(w io.Writer) error { return packCheckout(w, root, names) })
+	sum, err := supply.sum()
+	if err != nil {
 		return nil, nil, fmt.Errorf("cannot pack %s: %w", dir, err)
 	}
-	return &toolchains.File{Name: "checkout.tar", SHA256: fmt.Sprintf("%x", hash.Sum(nil)), Checkout: root}, supply, nil
+	return &toolchains.File{Name: "checkout.tar", SHA256: sum, Checkout: root}, supply, nil
 }
 
 func exists(parts ...string) bool {

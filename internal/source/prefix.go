@@ -1,8 +1,7 @@
-package store
+package source
 
 import (
 	"archive/tar"
-	"crypto/sha256"
 	"fmt"
 	"io"
 	"io/fs"
@@ -50,11 +49,11 @@ func Prefix(dir string) (*toolchains.File, Supplier, error) {
 			}
 		}
 	}
-	hash := sha256.New()
-	if err := files.write(hash); err != nil {
+	sum, err := Supplier(files.write).sum()
+	if err != nil {
 		return nil, nil, fmt.Errorf("cannot pack %s: %w", dir, err)
 	}
-	return &toolchains.File{Name: "prefix.tar", SHA256: fmt.Sprintf("%x", hash.Sum(nil))}, files.write, nil
+	return &toolchains.File{Name: "prefix.tar", SHA256: sum}, files.write, nil
 }
 
 // addProgram adds a program, if it is there, with the libraries that it loads.

@@ -1,4 +1,4 @@
-package store
+package source
 
 import (
 	"errors"
@@ -16,8 +16,8 @@ import (
 
 var sha256Pattern = regexp.MustCompile(`^[0-9a-f]{64}$`)
 
-// Source pins the value of --source where that is a tarball or a URL. sha may be empty for a file on disk.
-func Source(source, sha string) (*toolchains.File, Supplier, error) {
+// Tarball pins the value of --source when it is a tarball or a URL. sha may be empty for a file on disk.
+func Tarball(source, sha string) (*toolchains.File, Supplier, error) {
 	sha = strings.TrimPrefix(strings.ToLower(strings.TrimSpace(sha)), "sha256:")
 	if sha != "" && !sha256Pattern.MatchString(sha) {
 		return nil, nil, fmt.Errorf("--sha256 takes 64 hexadecimal digits, not %q", sha)
@@ -50,14 +50,4 @@ func Source(source, sha string) (*toolchains.File, Supplier, error) {
 	}
 	supply := func(w io.Writer) error { return copyFile(w, source) }
 	return &toolchains.File{Name: filepath.Base(source), SHA256: sum, Size: info.Size()}, supply, nil
-}
-
-func copyFile(w io.Writer, path string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	_, err = io.Copy(w, file)
-	return err
 }
