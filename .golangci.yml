@@ -8,7 +8,7 @@ linters:
       # The layers of docs/design.md, from the bottom.
       rules:
         leaves:
-          files: ["**/toolchains/*.go", "**/images/*.go", "**/internal/adb/*.go", "**/internal/buildid/*.go", "**/internal/workdir/*.go", "**/internal/config/*.go", "**/internal/download/*.go", "**/internal/ui/*.go", "!$test"]
+          files: ["**/toolchains/*.go", "**/images/*.go", "**/internal/adb/*.go", "**/internal/buildid/*.go", "**/internal/workdir/*.go", "**/internal/download/*.go", "**/internal/ui/*.go", "!$test"]
           list-mode: lax
           deny:
             - pkg: github.com/tcb-dev/tcb
@@ -38,8 +38,22 @@ linters:
             - github.com/tcb-dev/tcb/internal/remotecache
           deny:
             - pkg: github.com/tcb-dev/tcb
+        project:
+          files: ["**/internal/project/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/tcb-dev/tcb/images
+            - github.com/tcb-dev/tcb/toolchains
+            - github.com/tcb-dev/tcb/internal/ndk
+            - github.com/tcb-dev/tcb/internal/remotecache
+            - github.com/tcb-dev/tcb/internal/session
+            - github.com/tcb-dev/tcb/internal/source
+            - github.com/tcb-dev/tcb/internal/store
+            - github.com/tcb-dev/tcb/internal/ui
+          deny:
+            - pkg: github.com/tcb-dev/tcb
         workflows:
-          files: ["**/internal/android/*.go", "**/internal/dap/*.go", "**/internal/pass/*.go", "**/internal/stack/*.go", "!$test"]
+          files: ["**/internal/build/*.go", "**/internal/android/*.go", "**/internal/dap/*.go", "**/internal/pass/*.go", "**/internal/stack/*.go", "!$test"]
           list-mode: lax
           allow:
             - github.com/tcb-dev/tcb/images
@@ -51,6 +65,10 @@ linters:
             - github.com/tcb-dev/tcb/internal/ndk
             - github.com/tcb-dev/tcb/internal/ui
             - github.com/tcb-dev/tcb/internal/session
+            - github.com/tcb-dev/tcb/internal/download
+            - github.com/tcb-dev/tcb/internal/project
+            - github.com/tcb-dev/tcb/internal/store
+            - github.com/tcb-dev/tcb/llb
           deny:
             - pkg: github.com/tcb-dev/tcb
         scaffold:
@@ -59,7 +77,7 @@ linters:
           allow:
             - github.com/tcb-dev/tcb/toolchains
             - github.com/tcb-dev/tcb/internal/android
-            - github.com/tcb-dev/tcb/internal/config
+            - github.com/tcb-dev/tcb/internal/project
           deny:
             - pkg: github.com/tcb-dev/tcb
         main:
@@ -67,6 +85,7 @@ linters:
           list-mode: lax
           allow:
             - github.com/tcb-dev/tcb/internal/cli
+            - github.com/tcb-dev/tcb/internal/ui
           deny:
             - pkg: github.com/tcb-dev/tcb
         engine:

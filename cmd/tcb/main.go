@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/tcb-dev/tcb/internal/cli"
+	"github.com/tcb-dev/tcb/internal/ui"
 )
 
 func main() { os.Exit(run()) }
@@ -18,7 +19,7 @@ func main() { os.Exit(run()) }
 func run() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	err := cli.Run(ctx, os.Args[1:])
+	err := cli.Run(ctx, ui.Standard(), os.Args[1:])
 	if status, ok := errors.AsType[cli.ExitStatus](err); ok {
 		return int(status)
 	}

@@ -8,14 +8,16 @@ import (
 
 	"github.com/tcb-dev/tcb/internal/dap"
 	"github.com/tcb-dev/tcb/internal/pass"
+	"github.com/tcb-dev/tcb/internal/project"
 	"github.com/tcb-dev/tcb/internal/session"
+	"github.com/tcb-dev/tcb/internal/ui"
 )
 
-func dapCommand() *cobra.Command {
-	return group("dap", "Serve an editor as a debug adapter, on stdio", dapPassCommand(), dapDeviceCommand())
+func dapCommand(u *ui.UI) *cobra.Command {
+	return group(u, "dap", "Serve an editor as a debug adapter, on stdio", dapPassCommand(u), dapDeviceCommand(u))
 }
 
-func dapPassCommand() *cobra.Command {
+func dapPassCommand(u *ui.UI) *cobra.Command {
 	var o stopFlags
 	cmd := &cobra.Command{
 		Use:     "pass [SOURCE... INPUT] [-- OPT-ARGS...]",
@@ -24,18 +26,22 @@ func dapPassCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return dap.Serve(cmd.Context(), dap.Workflow{Overlaps: true, Start: func(ctx context.Context, front session.Editor) error {
 				own, optArgs := splitAtDash(cmd, args)
-				return o.debug(ctx, slices.Clone(own), optArgs, func(job pass.Job, open *session.Session, opts pass.DebugOptions) error {
+				p, err := project.Load(".")
+				if err != nil {
+					return err
+				}
+				return o.debug(ctx, ui.Standard(), p, slices.Clone(own), optArgs, func(job pass.Job, open *session.Session, opts pass.DebugOptions) error {
 					return job.DebugIn(ctx, open, opts, front)
 				})
 			}})
 		},
 	}
-	o.bind(cmd)
+	o.bind(cmd, u)
 	return cmd
 }
 
-func dapDeviceCommand() *cobra.Command {
-	var toolchain toolchainFlag
+func dapDeviceCommand(u *ui.UI) *cobra.Command {
+	var toolchain project.SessionFlags
 	var o deviceFlags
 	cmd := &cobra.Command{
 		Use:     "device [-- PROGRAM ARGS...]",
@@ -46,13 +52,17 @@ func dapDeviceCommand() *cobra.Command {
 				return dap.Serve(cmd.Context(), dap.Workflow{Start: func(ctx context.Context, front session.Editor) error {
 					o := o
 					o.request.Editor = front
-					return o.run(ctx, toolchain, args)
+					p, err := project.Load(".")
+					if err != nil {
+						return err
+					}
+					return o.run(ctx, ui.Standard(), p, toolchain, args)
 				}})
 			})
 		},
 	}
 	cmd.Flags().SetInterspersed(false)
-	toolchain.bind(cmd)
+	bindSession(cmd, u, &toolchain)
 	o.bind(cmd, false)
 	return cmd
 }

@@ -5,17 +5,19 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"os/exec"
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/tcb-dev/tcb/images"
 	"github.com/tcb-dev/tcb/internal/adb"
 	"github.com/tcb-dev/tcb/internal/android"
-	"github.com/tcb-dev/tcb/internal/config"
+	"github.com/tcb-dev/tcb/internal/project"
 	"github.com/tcb-dev/tcb/internal/session"
 	"github.com/tcb-dev/tcb/internal/store"
 	"github.com/tcb-dev/tcb/internal/ui"
@@ -58,26 +60,26 @@ func (o *deviceFlags) bind(cmd *cobra.Command, terminal bool) {
 }
 
 // complete fills in from tcb.toml what the command line leaves open, and returns the program to launch.
-func (o *deviceFlags) complete(file config.File, program []string) []string {
+func (o *deviceFlags) complete(p *project.Project, file project.File, program []string) []string {
 	r, table := &o.request, file.Device
 	if len(program) == 0 && !slices.ContainsFunc([]string{"pid", "name", "package"}, o.flags.Changed) {
 		program, r.Name, r.Package, r.Wait = table.Program, table.Name, table.Package, r.Wait || table.Wait
 	}
 	if len(program) > 0 {
-		r.Dir, r.Env, o.stdin = cmp.Or(r.Dir, table.Cwd), orElse(r.Env, table.Env), cmp.Or(o.stdin, file.Local(table.Stdin))
+		r.Dir, r.Env, o.stdin = cmp.Or(r.Dir, table.Cwd), project.Or(r.Env, table.Env), cmp.Or(o.stdin, file.Abs(table.Stdin))
 	}
 	var maps []string
 	for _, text := range table.SourceMap {
 		from, to, _ := strings.Cut(text, "=")
-		maps = append(maps, from+"="+file.Local(to))
+		maps = append(maps, from+"="+file.Abs(to))
 	}
-	r.Breaks, o.pushes, o.sourceMaps = orElse(r.Breaks, table.Break), orElse(o.pushes, file.Locals(table.Push)), orElse(o.sourceMaps, maps)
+	r.Breaks, o.pushes, o.sourceMaps = project.Or(r.Breaks, table.Break), project.Or(o.pushes, file.AbsAll(table.Push)), project.Or(o.sourceMaps, maps)
 	// The current folder is searched in any case.
 	here, _ := session.RealPath(".")
-	if o.symbols = orElse(o.symbols, file.Locals(table.Symbols)); file.ForDevice() && file.Dir() != here {
+	if o.symbols = project.Or(o.symbols, file.AbsAll(table.Symbols)); file.ForDevice() && file.Dir() != here {
 		o.symbols = append(slices.Clone(o.symbols), file.Dir())
 	}
-	o.serial, o.ndk = cmp.Or(o.serial, os.Getenv("ANDROID_SERIAL"), table.Serial), cmp.Or(o.ndk, ndkOf(file))
+	o.serial, o.ndk = cmp.Or(o.serial, os.Getenv("ANDROID_SERIAL"), table.Serial), p.NDK(o.ndk, file)
 	return program
 }
 
@@ -115,13 +117,13 @@ func (o *deviceFlags) check(program []string) error {
 }
 
 // resolve checks the local files that the flags name.
-func (o *deviceFlags) resolve(program []string) (android.Request, error) {
+func (o *deviceFlags) resolve(u *ui.UI, program []string) (android.Request, error) {
 	r := o.request
 	r.Program, r.Terminal = program, session.OnTerminal() && r.CommandFile == ""
 	for _, text := range o.pushes {
 		push, err := android.ParsePush(text)
 		if err != nil {
-			return r, UsageError{err}
+			return r, usage("%w", err)
 		}
 		if _, err := os.Stat(push.Local); err != nil {
 			return r, fmt.Errorf("cannot read --push: %w", err)
@@ -138,7 +140,7 @@ func (o *deviceFlags) resolve(program []string) (android.Request, error) {
 	for _, text := range o.sourceMaps {
 		mapping, err := android.ParseMapping(text)
 		if err != nil {
-			return r, UsageError{err}
+			return r, usage("%w", err)
 		}
 		if mapping.To, err = session.RealPath(mapping.To); err != nil {
 			return r, fmt.Errorf("cannot read --source-map: %w", err)
@@ -151,28 +153,28 @@ func (o *deviceFlags) resolve(program []string) (android.Request, error) {
 			return r, fmt.Errorf("cannot read --stdin: %w", err)
 		}
 	} else if r.Batch {
-		r.Input = os.Stdin
+		r.Input = u.In
 	}
 	return r, nil
 }
 
-func (o *deviceFlags) run(ctx context.Context, toolchain toolchainFlag, program []string) error {
-	file, err := config.Find()
+func (o *deviceFlags) run(ctx context.Context, u *ui.UI, p *project.Project, toolchain project.SessionFlags, program []string) error {
+	file, err := p.File()
 	if err != nil {
 		return err
 	}
-	program = o.complete(file, program)
+	program = o.complete(p, file, program)
 	if err := o.check(program); err != nil {
 		return err
 	}
 	if file.Device.Build != "" && !o.build {
-		fmt.Fprintf(os.Stderr, "tcb: the build command of %s is run only with --build\n", file.Path)
+		fmt.Fprintf(u.Err, "tcb: the build command of %s is run only with --build\n", file.Path)
 	} else if file.Device.Build != "" {
-		if err := runBuildCommand(ctx, file); err != nil {
+		if err := runBuildCommand(ctx, u, file); err != nil {
 			return err
 		}
 	}
-	request, err := o.resolve(program)
+	request, err := o.resolve(u, program)
 	if err != nil {
 		return err
 	}
@@ -180,12 +182,17 @@ func (o *deviceFlags) run(ctx context.Context, toolchain toolchainFlag, program 
 	if err != nil {
 		return err
 	}
-	done := ui.Standard().Wait("ask adb for the device")
+	done := u.Wait("ask adb for the device")
 	device, err := server.Device(ctx, o.serial)
 	if done(); err != nil {
 		return err
 	}
-	return toolchain.withStore(ctx, func(s store.Store) error {
+	lldbChoice, err := p.LLDB(toolchain)
+	if err != nil {
+		return err
+	}
+	return withStore(ctx, u, func(s store.Store) error {
+		s.Shared = lldbChoice.Cache
 		tools := android.Tools{Host: session.Host{Engine: s.Engine, Work: s.Work}, Display: s.Display}
 		if tools.Servers, err = s.Servers(ctx, o.ndk); err != nil {
 			return err
@@ -194,7 +201,7 @@ func (o *deviceFlags) run(ctx context.Context, toolchain toolchainFlag, program 
 			s.Display.Note("using %s on %s", tools.Servers.Manifest.ShortName(), device.Serial)
 			return android.Debug(ctx, device, tools, request)
 		}
-		if tools.LLDB, err = chooseLLDB(ctx, s, file, toolchain.name, tools.Servers); err != nil {
+		if tools.LLDB, err = lldbChoice.ChooseLLDB(ctx, s, tools.Servers); err != nil {
 			return err
 		}
 		lldb, servers := tools.LLDB.Manifest, tools.Servers.Manifest
@@ -209,13 +216,16 @@ func (o *deviceFlags) run(ctx context.Context, toolchain toolchainFlag, program 
 	})
 }
 
-func chooseLLDB(ctx context.Context, s store.Store, file config.File, toolchain string, servers images.Image) (images.Image, error) {
-	// The variable may be set for passes.
-	if named := os.Getenv("TCB_TOOLCHAIN"); toolchain == "" && strings.Contains(strings.ToLower(named), "lldb") {
-		toolchain = named
+// runBuildCommand runs the file's build command on the host.
+func runBuildCommand(ctx context.Context, u *ui.UI, file project.File) error {
+	fmt.Fprintln(u.Err, "tcb:", file.Device.Build)
+	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", file.Device.Build)
+	cmd.Dir, cmd.Stdout, cmd.Stderr = file.Dir(), u.Err, u.Err
+	// Its compilers must end with it.
+	cmd.SysProcAttr, cmd.WaitDelay = &syscall.SysProcAttr{Setpgid: true}, 5*time.Second
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
+	if err := cmd.Run(); err != nil {
+		return fmt.Errorf("the build command of %s failed: %w", file.Path, err)
 	}
-	if r := recipeFor(file, toolchains.LLDB); toolchain == "" && r != nil {
-		return r.provide(ctx, s)
-	}
-	return s.LLDB(ctx, toolchain, servers)
+	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/tcb-dev/tcb/images"
 	"github.com/tcb-dev/tcb/internal/session"
 	"github.com/tcb-dev/tcb/internal/store"
+	"github.com/tcb-dev/tcb/internal/ui"
 	"github.com/tcb-dev/tcb/toolchains"
 )
 
@@ -33,7 +34,7 @@ func (d *diagnosis) add(name, detail string, err error) {
 	d.Checks = append(d.Checks, finding{name, err == nil, detail})
 }
 
-func doctorCommand() *cobra.Command {
+func doctorCommand(u *ui.UI) *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:     "doctor",
@@ -42,16 +43,16 @@ func doctorCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			d := diagnosis{OK: true}
-			if err := withStore(cmd.Context(), func(s store.Store) error { return d.examine(cmd.Context(), s) }); err != nil {
+			if err := withStore(cmd.Context(), u, func(s store.Store) error { return d.examine(cmd.Context(), s) }); err != nil {
 				d.add("engine", "", err)
 			}
 			if asJSON {
-				if err := printJSON(d); err != nil {
+				if err := u.JSON(d); err != nil {
 					return err
 				}
 			} else {
 				for _, check := range d.Checks {
-					fmt.Printf("%-4s  %s: %s\n", map[bool]string{true: "ok", false: "FAIL"}[check.OK], check.Name, check.Detail)
+					fmt.Fprintf(u.Out, "%-4s  %s: %s\n", map[bool]string{true: "ok", false: "FAIL"}[check.OK], check.Name, check.Detail)
 				}
 			}
 			if !d.OK {

@@ -9,17 +9,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tcb-dev/tcb/images"
-	"github.com/tcb-dev/tcb/internal/config"
 	"github.com/tcb-dev/tcb/internal/pass"
+	"github.com/tcb-dev/tcb/internal/project"
 	"github.com/tcb-dev/tcb/internal/scaffold"
 	"github.com/tcb-dev/tcb/internal/session"
 	"github.com/tcb-dev/tcb/internal/store"
 	"github.com/tcb-dev/tcb/internal/ui"
-	"github.com/tcb-dev/tcb/toolchains"
 )
 
-func initCommand() *cobra.Command {
+func initCommand(u *ui.UI) *cobra.Command {
 	var editor string
 	cmd := &cobra.Command{
 		Use:     "init",
@@ -30,7 +28,7 @@ func initCommand() *cobra.Command {
 			if editor != "" && scaffold.Editors[editor] == nil {
 				return usage("--editor takes vscode or nvim, not %q", editor)
 			}
-			return runInit(cmd.Context(), editor)
+			return runInit(cmd.Context(), u, editor)
 		},
 	}
 	cmd.Flags().StringVar(&editor, "editor", "", "also set up `vscode` or nvim")
@@ -38,20 +36,24 @@ func initCommand() *cobra.Command {
 	return cmd
 }
 
-func runInit(ctx context.Context, editor string) error {
-	display := ui.Standard().Display
-	p := scaffold.Project{Wrote: func(path string) { fmt.Println(path) }, Note: display.Note, Command: ownCommand()}
-	if err := p.WriteConfig(); err != nil {
+func runInit(ctx context.Context, u *ui.UI, editor string) error {
+	display := u.Display
+	w := scaffold.Project{Wrote: func(path string) { fmt.Fprintln(u.Out, path) }, Note: display.Note, Command: ownCommand()}
+	if err := w.WriteConfig(); err != nil {
 		return err
 	}
-	file, err := config.Find()
+	p, err := project.Load(".")
+	if err != nil {
+		return err
+	}
+	file, err := p.File()
 	if err != nil || editor == "" {
 		return err
 	}
-	if err := scaffold.Editors[editor](p, file); err != nil || len(file.Pass.Source) == 0 {
+	if err := scaffold.Editors[editor](w, file); err != nil || len(file.Pass.Source) == 0 {
 		return err
 	}
-	if err := indexPass(ctx, file); err != nil && ctx.Err() == nil {
+	if err := indexPass(ctx, u, p, file); err != nil && ctx.Err() == nil {
 		display.Note("clangd will find LLVM's headers after the first debug session, or: tcb pass build")
 	}
 	return ctx.Err()
@@ -71,19 +73,21 @@ func ownCommand() []string {
 }
 
 // indexPass writes compile_commands.json, unless that would first build a toolchain.
-func indexPass(ctx context.Context, file config.File) error {
+func indexPass(ctx context.Context, u *ui.UI, p *project.Project, file project.File) error {
 	var o sourceFlags
 	names := o.complete(file)
 	source, err := o.source(names)
 	if err != nil {
 		return err
 	}
-	if r := recipeFor(file, toolchains.LLVM); r != nil && os.Getenv("TCB_TOOLCHAIN") == "" {
-		err = withStore(ctx, func(s store.Store) error {
-			if err := r.pin(ctx); err != nil {
+	request, err := p.Session(o.toolchain, u.Display)
+	if r := request.Toolchain.Recipe; err == nil && r != nil {
+		err = withStore(ctx, u, func(s store.Store) error {
+			pinned, err := r.Pin(ctx, u.Display)
+			if err != nil {
 				return err
 			}
-			if spec, err := r.resolveFor(ctx, s); err != nil || !s.Has(ctx, spec) {
+			if spec, err := pinned.SpecFor(ctx, s); err != nil || !s.Has(ctx, spec) {
 				return errors.Join(err, errors.New("the toolchain is not built"))
 			}
 			return nil
@@ -92,7 +96,10 @@ func indexPass(ctx context.Context, file config.File) error {
 	if err != nil {
 		return err
 	}
-	return o.toolchain.with(ctx, nil, func(s store.Store, image images.Image) error {
-		return inSession(ctx, s, image, source.Paths, func(open *session.Session) error { return pass.Index(ctx, open, source) })
-	})
+	s, image, closeStore, err := openToolchain(ctx, u, p, o.toolchain, project.Needs{})
+	if err != nil {
+		return err
+	}
+	defer closeStore()
+	return inSession(ctx, s, image, source.Paths, func(open *session.Session) error { return pass.Index(ctx, open, source) })
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -15,28 +14,29 @@ import (
 	"github.com/tcb-dev/tcb/images"
 	"github.com/tcb-dev/tcb/internal/sbom"
 	"github.com/tcb-dev/tcb/internal/store"
+	"github.com/tcb-dev/tcb/internal/ui"
 	"github.com/tcb-dev/tcb/llb"
 )
 
-func inspectCommand() *cobra.Command {
+func inspectCommand(u *ui.UI) *cobra.Command {
 	var asJSON, asSBOM bool
 	cmd := &cobra.Command{
 		Use:               "inspect IMAGE",
 		Short:             "Show a toolchain's manifest",
 		Example:           "  tcb inspect llvm-10-debug --json",
 		Args:              cobra.ExactArgs(1),
-		ValidArgsFunction: completeToolchain,
+		ValidArgsFunction: completeToolchain(u),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return withStore(cmd.Context(), func(s store.Store) error {
+			return withStore(cmd.Context(), u, func(s store.Store) error {
 				switch image, err := newest(cmd.Context(), s, args[0]); {
 				case err != nil:
 					return err
 				case asSBOM:
-					return sbom.Write(os.Stdout, image, time.Unix(llb.Epoch, 0))
+					return sbom.Write(u.Out, image, time.Unix(llb.Epoch, 0))
 				case asJSON:
-					return printJSON(image)
+					return u.JSON(image)
 				default:
-					return printImage(image)
+					return printImage(u, image)
 				}
 			})
 		},
@@ -57,7 +57,7 @@ func newest(ctx context.Context, s store.Store, name string) (images.Image, erro
 	return found[0], nil
 }
 
-func printImage(image images.Image) error {
+func printImage(u *ui.UI, image images.Image) error {
 	m := image.Manifest
 	rows := [][2]any{
 		{"image", image.Tag}, {"key", m.Key}, {"kind", m.Kind}, {"arch", m.Arch}, {"size", store.Size(image.Size)}, {"llvm_version", m.LLVMVersion},
@@ -82,7 +82,7 @@ func printImage(image images.Image) error {
 	} else {
 		rows = append(rows, [][2]any{{"targets", strings.Join(m.Targets, " ")}, {"tools", strings.Join(m.Tools, " ")}}...)
 	}
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	table := tabwriter.NewWriter(u.Out, 0, 0, 2, ' ', 0)
 	for _, row := range append(rows, [2]any{"sources", fmt.Sprintf("%d files, which --json lists with their digests", len(m.Sources))}) {
 		fmt.Fprintf(table, "%s\t%v\n", row[0], row[1])
 	}

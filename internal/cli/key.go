@@ -2,39 +2,34 @@ package cli
 
 import (
 	"context"
-	"crypto/sha256"
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/tcb-dev/tcb/internal/build"
 	"github.com/tcb-dev/tcb/internal/store"
+	"github.com/tcb-dev/tcb/internal/ui"
 	"github.com/tcb-dev/tcb/llb"
 )
 
-func keyCommand() *cobra.Command {
-	return productGroup("key", "Print the content key of %s; needs no engine and no network", runKey)
+func keyCommand(u *ui.UI) *cobra.Command {
+	return productGroup(u, "key",
+		"Print the content key of the toolchains listed in tcb.toml, or of the one named by a subcommand; needs no engine or network",
+		"Print the content key of %s; needs no engine or network", runKey)
 }
 
-func runKey(ctx context.Context, o *buildFlags) error {
-	specs, err := o.resolveOffline(ctx)
+func runKey(ctx context.Context, u *ui.UI, job buildJob) error {
+	specs, err := build.Specs(ctx, u.Display, job.recipes)
 	if err != nil {
 		return err
 	}
+	if !job.json {
+		fmt.Fprintln(u.Out, build.Key(specs))
+		return nil
+	}
 	var results []any
-	var keys []string
 	for _, spec := range specs {
-		keys = append(keys, llb.Key(spec))
 		results = append(results, map[string]string{"key": llb.Key(spec), "image": store.Tag(spec)})
 	}
-	switch {
-	case o.json:
-		return o.printResults(results)
-	case len(keys) > 1:
-		// A CI system's cache takes one word.
-		fmt.Printf("%x\n", sha256.Sum256([]byte(strings.Join(keys, " "))))
-	default:
-		fmt.Println(keys[0])
-	}
-	return nil
+	return job.printJSON(u, results)
 }

@@ -2,15 +2,15 @@ package cli
 
 import (
 	"fmt"
-	"os"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tcb-dev/tcb/internal/store"
+	"github.com/tcb-dev/tcb/internal/ui"
 )
 
-func lsCommand() *cobra.Command {
+func lsCommand(u *ui.UI) *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:     "ls",
@@ -18,15 +18,15 @@ func lsCommand() *cobra.Command {
 		Example: "  tcb ls",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return withStore(cmd.Context(), func(s store.Store) error {
+			return withStore(cmd.Context(), u, func(s store.Store) error {
 				list, err := s.Engine.Images(cmd.Context())
 				if err != nil {
 					return err
 				}
 				if asJSON {
-					return printJSON(list)
+					return u.JSON(list)
 				}
-				table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+				table := tabwriter.NewWriter(u.Out, 0, 0, 2, ' ', 0)
 				fmt.Fprintln(table, "TOOLCHAIN\tLLVM\tARCH\tSIZE\tIMAGE")
 				for _, image := range list {
 					m := image.Manifest
@@ -41,13 +41,15 @@ func lsCommand() *cobra.Command {
 }
 
 // completeToolchain offers the engine's toolchains.
-func completeToolchain(cmd *cobra.Command, _ []string, _ string) (names []string, _ cobra.ShellCompDirective) {
-	_ = withStore(cmd.Context(), func(s store.Store) error {
-		list, err := s.Engine.Images(cmd.Context())
-		for _, image := range list {
-			names = append(names, image.Manifest.ShortName(), image.Tag)
-		}
-		return err
-	})
-	return names, cobra.ShellCompDirectiveNoFileComp
+func completeToolchain(u *ui.UI) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, _ []string, _ string) (names []string, _ cobra.ShellCompDirective) {
+		_ = withStore(cmd.Context(), u, func(s store.Store) error {
+			list, err := s.Engine.Images(cmd.Context())
+			for _, image := range list {
+				names = append(names, image.Manifest.ShortName(), image.Tag)
+			}
+			return err
+		})
+		return names, cobra.ShellCompDirectiveNoFileComp
+	}
 }

@@ -10,33 +10,34 @@ import (
 
 	"github.com/tcb-dev/tcb/images"
 	"github.com/tcb-dev/tcb/internal/abi"
-	"github.com/tcb-dev/tcb/internal/config"
 	"github.com/tcb-dev/tcb/internal/pass"
+	"github.com/tcb-dev/tcb/internal/project"
 	"github.com/tcb-dev/tcb/internal/session"
 	"github.com/tcb-dev/tcb/internal/store"
+	"github.com/tcb-dev/tcb/internal/ui"
 	"github.com/tcb-dev/tcb/toolchains"
 )
 
-func passCommand() *cobra.Command {
-	return group("pass", "Build, run, debug and check LLVM passes", passBuildCommand(), passRunCommand(), passDebugCommand(), passCheckCommand())
+func passCommand(u *ui.UI) *cobra.Command {
+	return group(u, "pass", "Build, run, debug and check LLVM passes", passBuildCommand(u), passRunCommand(u), passDebugCommand(u), passCheckCommand(u))
 }
 
 // sourceFlags say how a pass is compiled.
 type sourceFlags struct {
-	toolchain      toolchainFlag
+	toolchain      project.SessionFlags
 	defines, flags []string
 }
 
-func (o *sourceFlags) bind(cmd *cobra.Command) {
-	o.toolchain.bind(cmd)
+func (o *sourceFlags) bind(cmd *cobra.Command, u *ui.UI) {
+	bindSession(cmd, u, &o.toolchain)
 	cmd.Flags().StringArrayVarP(&o.defines, "define", "D", nil, "`NAME=VALUE`: a macro for C++ files, an option for CMake, a variable for make")
 	cmd.Flags().StringArrayVar(&o.flags, "cxxflag", nil, "a `flag` for the compiler, as in --cxxflag=-Iinclude")
 }
 
 // complete takes the flags that are not given from a file, and returns its source.
-func (o *sourceFlags) complete(file config.File) []string {
-	o.defines, o.flags = orElse(o.defines, file.Pass.Define), orElse(o.flags, file.Pass.CXXFlag)
-	return file.Locals(file.Pass.Source)
+func (o *sourceFlags) complete(file project.File) []string {
+	o.defines, o.flags = project.Or(o.defines, file.Pass.Define), project.Or(o.flags, file.Pass.CXXFlag)
+	return file.AbsAll(file.Pass.Source)
 }
 
 func (o *sourceFlags) source(names []string) (pass.Source, error) {
@@ -63,31 +64,31 @@ type jobFlags struct {
 	inClang bool
 }
 
-func (o *jobFlags) bind(cmd *cobra.Command) {
-	o.sourceFlags.bind(cmd)
+func (o *jobFlags) bind(cmd *cobra.Command, u *ui.UI) {
+	o.sourceFlags.bind(cmd, u)
 	cmd.Flags().StringArrayVar(&o.passes, "pass", nil, "the `name` of a pass to run; repeat it for a pipeline, which may have LLVM's own passes too")
 }
 
 // complete fills in from tcb.toml what the command line leaves open, and returns the table that it used. That describes
 // the file's own source, so it does not apply to another.
-func (o *jobFlags) complete(own, optArgs *[]string) (config.Pass, error) {
+func (o *jobFlags) complete(p *project.Project, own, optArgs *[]string) (project.Pass, error) {
 	if len(*own) > 1 {
-		return config.Pass{}, nil
+		return project.Pass{}, nil
 	}
-	file, err := config.Find()
+	file, err := p.File()
 	if err != nil {
-		return config.Pass{}, err
+		return project.Pass{}, err
 	}
 	table := file.Pass
 	if len(*own) == 1 {
 		table.Function = ""
 	}
-	input := orElse(*own, []string{file.Local(table.Input)})[0]
+	input := project.Or(*own, []string{file.Abs(table.Input)})[0]
 	if len(table.Source) == 0 || input == "" {
 		return table, usage("give the pass's source and then the input, or name them in tcb.toml, which tcb init writes")
 	}
-	*own, *optArgs = append(o.sourceFlags.complete(file), input), orElse(*optArgs, table.Args)
-	o.passes = orElse(o.passes, table.Pass)
+	*own, *optArgs = append(o.sourceFlags.complete(file), input), project.Or(*optArgs, table.Args)
+	o.passes = project.Or(o.passes, table.Pass)
 	return table, nil
 }
 
@@ -99,7 +100,7 @@ func splitAtDash(cmd *cobra.Command, args []string) (own, rest []string) {
 }
 
 // with runs a function with the job that the arguments describe, in an open session.
-func (o *jobFlags) with(ctx context.Context, own, optArgs []string, debugging bool, run func(pass.Job, *session.Session) error) (err error) {
+func (o *jobFlags) with(ctx context.Context, u *ui.UI, p *project.Project, own, optArgs []string, debugging bool, run func(pass.Job, *session.Session) error) (err error) {
 	job := pass.Job{OptArgs: optArgs, InClang: o.inClang}
 	for _, name := range o.passes {
 		if strings.ContainsAny(name, "(<") {
@@ -126,22 +127,20 @@ func (o *jobFlags) with(ctx context.Context, own, optArgs []string, debugging bo
 	if job.Input.NeedsClang {
 		tools = []string{"clang"}
 	}
-	return o.toolchain.with(ctx, tools, func(s store.Store, image images.Image) error {
-		if debugging {
-			if err := s.Native(image); err != nil {
-				return err
-			}
+	s, image, closeStore, err := openToolchain(ctx, u, p, o.toolchain, project.Needs{Tools: tools, Debugger: debugging})
+	if err != nil {
+		return err
+	}
+	defer closeStore()
+	if o.inClang && !image.Manifest.Has("clang") {
+		return fmt.Errorf("%s has no clang; use a packaged toolchain, or add one with: tcb build llvm --version %d --debug --with clang", image.Manifest.ShortName(), image.Manifest.Major())
+	}
+	if job.Input.NeedsClang && !image.Manifest.Has("clang") {
+		if job.IR, err = borrowClang(ctx, s, image, job.Input); err != nil {
+			return err
 		}
-		if o.inClang && !image.Manifest.Has("clang") {
-			return fmt.Errorf("%s has no clang; use a packaged toolchain, or add one with: tcb build llvm --version %d --debug --with clang", image.Manifest.ShortName(), image.Manifest.Major())
-		}
-		if job.Input.NeedsClang && !image.Manifest.Has("clang") {
-			if job.IR, err = borrowClang(ctx, s, image, job.Input); err != nil {
-				return err
-			}
-		}
-		return inSession(ctx, s, image, job.Reads(), func(open *session.Session) error { return run(job, open) })
-	})
+	}
+	return inSession(ctx, s, image, job.Reads(), func(open *session.Session) error { return run(job, open) })
 }
 
 // borrowClang compiles an input with the packaged clang of an image's major.

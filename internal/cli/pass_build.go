@@ -5,24 +5,23 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tcb-dev/tcb/images"
-	"github.com/tcb-dev/tcb/internal/config"
 	"github.com/tcb-dev/tcb/internal/pass"
+	"github.com/tcb-dev/tcb/internal/project"
 	"github.com/tcb-dev/tcb/internal/session"
-	"github.com/tcb-dev/tcb/internal/store"
+	"github.com/tcb-dev/tcb/internal/ui"
 )
 
-func passBuildCommand() *cobra.Command {
+func passBuildCommand(u *ui.UI) *cobra.Command {
 	var o sourceFlags
 	var output string
 	cmd := &cobra.Command{
 		Use:     "build [SOURCE...]",
 		Short:   "Compile C++ files, a CMake project or a Make project into a plugin, and print its path",
 		Example: "  tcb pass build count.cpp -o count.so\n  tcb pass build . -D WITH_TRACING=ON",
-		RunE: func(cmd *cobra.Command, args []string) error {
+		RunE: inProject(func(cmd *cobra.Command, p *project.Project, args []string) error {
 			ctx := cmd.Context()
 			if len(args) == 0 {
-				file, err := config.Find()
+				file, err := p.File()
 				if args = o.complete(file); err != nil {
 					return err
 				} else if len(args) == 0 {
@@ -36,18 +35,21 @@ func passBuildCommand() *cobra.Command {
 			if source.Kind == pass.Plugin {
 				return usage("%s is built already; check it with: tcb pass check %[1]s", args[0])
 			}
-			return o.toolchain.with(ctx, nil, func(s store.Store, image images.Image) error {
-				return inSession(ctx, s, image, source.Paths, func(open *session.Session) error {
-					paths, err := pass.Build(ctx, open, source, output)
-					for _, path := range paths {
-						fmt.Println(path)
-					}
-					return err
-				})
+			s, image, closeStore, err := openToolchain(ctx, u, p, o.toolchain, project.Needs{})
+			if err != nil {
+				return err
+			}
+			defer closeStore()
+			return inSession(ctx, s, image, source.Paths, func(open *session.Session) error {
+				paths, err := pass.Build(ctx, open, source, output)
+				for _, path := range paths {
+					fmt.Fprintln(u.Out, path)
+				}
+				return err
 			})
-		},
+		}),
 	}
-	o.bind(cmd)
+	o.bind(cmd, u)
 	cmd.Flags().StringVarP(&output, "output", "o", "", "the plugin's `file`, or a folder (default: the current folder)")
 	return cmd
 }

@@ -4,9 +4,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tcb-dev/tcb/internal/store"
+	"github.com/tcb-dev/tcb/internal/ui"
 )
 
-func pruneCommand() *cobra.Command {
+func pruneCommand(u *ui.UI) *cobra.Command {
 	var all bool
 	cmd := &cobra.Command{
 		Use:     "prune",
@@ -14,7 +15,7 @@ func pruneCommand() *cobra.Command {
 		Example: "  tcb prune\n  tcb prune --all",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return withStore(cmd.Context(), func(s store.Store) error { return s.Prune(cmd.Context(), all, removed) })
+			return withStore(cmd.Context(), u, func(s store.Store) error { return s.Prune(cmd.Context(), all, printRemoved(u)) })
 		},
 	}
 	cmd.Flags().BoolVar(&all, "all", false, "remove the toolchains too")

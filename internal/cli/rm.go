@@ -7,18 +7,19 @@ import (
 
 	"github.com/tcb-dev/tcb/images"
 	"github.com/tcb-dev/tcb/internal/store"
+	"github.com/tcb-dev/tcb/internal/ui"
 )
 
-func rmCommand() *cobra.Command {
+func rmCommand(u *ui.UI) *cobra.Command {
 	return &cobra.Command{
 		Use:               "rm IMAGE...",
 		Short:             "Remove toolchains",
 		Example:           "  tcb rm llvm-14-packaged",
 		Args:              cobra.MinimumNArgs(1),
-		ValidArgsFunction: completeToolchain,
+		ValidArgsFunction: completeToolchain(u),
 		RunE: func(cmd *cobra.Command, names []string) error {
-			return withStore(cmd.Context(), func(s store.Store) error {
-				var doomed []images.Image
+			return withStore(cmd.Context(), u, func(s store.Store) error {
+				var chosen []images.Image
 				for _, name := range names {
 					found, err := s.Find(cmd.Context(), name)
 					switch {
@@ -29,12 +30,14 @@ func rmCommand() *cobra.Command {
 					case !images.Own(found[0].Tag, found[0].Manifest):
 						return fmt.Errorf("tcb did not make %s; remove it with: docker rmi %[1]s", name)
 					}
-					doomed = append(doomed, found[0])
+					chosen = append(chosen, found[0])
 				}
-				return s.Remove(cmd.Context(), doomed, removed)
+				return s.Remove(cmd.Context(), chosen, printRemoved(u))
 			})
 		},
 	}
 }
 
-func removed(what string) { fmt.Println("removed", what) }
+func printRemoved(u *ui.UI) func(string) {
+	return func(what string) { fmt.Fprintln(u.Out, "removed", what) }
+}

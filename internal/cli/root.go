@@ -2,32 +2,37 @@
 package cli
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
+	"github.com/tcb-dev/tcb/internal/project"
 	"github.com/tcb-dev/tcb/internal/session"
+	"github.com/tcb-dev/tcb/internal/store"
+	"github.com/tcb-dev/tcb/internal/ui"
 )
 
 // ExitStatus ends tcb with a code and no message.
 type ExitStatus = session.ExitStatus
 
 // UsageError is a mistake on the command line.
-type UsageError struct{ error }
+type UsageError = project.UsageError
 
-func usage(format string, args ...any) error { return UsageError{fmt.Errorf(format, args...)} }
+func usage(format string, args ...any) error { return project.Usage(format, args...) }
 
 // Root is the tree of all commands.
-func Root() *cobra.Command {
-	root := group("tcb", "Build pinned LLVM toolchains, and debug passes and Android programs with them",
-		buildCommand(), keyCommand(), lsCommand(), inspectCommand(), verifyCommand(), rmCommand(), pruneCommand(), doctorCommand(),
-		shellCommand(), passCommand(), traceCommand(), symbolizeCommand(), dapCommand(), initCommand(), versionCommand())
+func Root(u *ui.UI) *cobra.Command {
+	root := group(u, "tcb", "Build pinned LLVM toolchains, and debug passes and Android programs with them",
+		buildCommand(u), keyCommand(u), lsCommand(u), inspectCommand(u), verifyCommand(u), rmCommand(u), pruneCommand(u), doctorCommand(u),
+		shellCommand(u), passCommand(u), traceCommand(u), symbolizeCommand(u), dapCommand(u), initCommand(u), versionCommand(u))
 	root.Example = "  tcb build llvm --version 10 --debug\n  tcb pass debug count.cpp two.ll"
 	root.SilenceErrors, root.SilenceUsage, root.Version = true, true, version()
+	root.SetOut(u.Out)
+	root.SetErr(u.Err)
 	root.InitDefaultHelpCmd()
 	root.InitDefaultCompletionCmd()
 	for path, example := range cobraExamples {
@@ -48,8 +53,8 @@ var cobraExamples = map[string]string{
 }
 
 // Run runs a command line.
-func Run(ctx context.Context, args []string) error {
-	root := Root()
+func Run(ctx context.Context, u *ui.UI, args []string) error {
+	root := Root(u)
 	root.SetArgs(args)
 
 	// Whatever fails before a command runs is about the command line.
@@ -67,7 +72,7 @@ func Run(ctx context.Context, args []string) error {
 }
 
 // group is a command that only holds others. It shows the first example of each.
-func group(name, short string, commands ...*cobra.Command) *cobra.Command {
+func group(u *ui.UI, name, short string, commands ...*cobra.Command) *cobra.Command {
 	var examples []string
 	for _, command := range commands {
 		first, _, _ := strings.Cut(command.Example, "\n")
@@ -88,7 +93,7 @@ func group(name, short string, commands ...*cobra.Command) *cobra.Command {
 			return fmt.Errorf("unknown command %q", args[0])
 		},
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			cmd.SetOut(os.Stderr)
+			cmd.SetOut(u.Err)
 			_ = cmd.Help()
 			return ExitStatus(2)
 		},
@@ -97,11 +102,35 @@ func group(name, short string, commands ...*cobra.Command) *cobra.Command {
 	return cmd
 }
 
-func printJSON(value any) error {
-	encoder := json.NewEncoder(os.Stdout)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
+// inProject loads the project of the current directory before a command runs.
+func inProject(run func(cmd *cobra.Command, p *project.Project, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		p, err := project.Load(".")
+		if err != nil {
+			return err
+		}
+		return run(cmd, p, args)
+	}
+}
+
+// withStore runs a function with the engine's store, for commands that use no cache and no project.
+func withStore(ctx context.Context, u *ui.UI, run func(store.Store) error) error {
+	s, err := store.Open(ctx, u.Display, store.Options{})
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	return run(s)
+}
+
+// firstGiven returns the name of a flag of the set that is on the command line, or "" if none is.
+func firstGiven(flags *pflag.FlagSet) (name string) {
+	flags.VisitAll(func(flag *pflag.Flag) {
+		if flag.Changed {
+			name = cmp.Or(name, flag.Name)
+		}
+	})
+	return name
 }
 
 func completeWith(cmd *cobra.Command, flag string, values ...string) {

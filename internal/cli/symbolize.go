@@ -11,6 +11,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/tcb-dev/tcb/images"
+	"github.com/tcb-dev/tcb/internal/project"
 	"github.com/tcb-dev/tcb/internal/session"
 	"github.com/tcb-dev/tcb/internal/stack"
 	"github.com/tcb-dev/tcb/internal/store"
@@ -18,11 +19,11 @@ import (
 )
 
 type symbolizeFlags struct {
-	toolchain toolchainFlag
+	toolchain project.SessionFlags
 	binaries  []string
 }
 
-func symbolizeCommand() *cobra.Command {
+func symbolizeCommand(u *ui.UI) *cobra.Command {
 	var o symbolizeFlags
 	cmd := &cobra.Command{
 		Use:   "symbolize [FILE]",
@@ -30,44 +31,46 @@ func symbolizeCommand() *cobra.Command {
 		Example: `  tcb symbolize crash.txt --toolchain llvm-9-debug
   adb logcat -d | tcb symbolize --binary build/`,
 		Args: cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error { return o.run(cmd.Context(), append(args, "-")[0]) },
+		RunE: inProject(func(cmd *cobra.Command, p *project.Project, args []string) error {
+			return o.run(cmd.Context(), u, p, append(args, "-")[0])
+		}),
 	}
-	o.toolchain.bind(cmd)
+	bindSession(cmd, u, &o.toolchain)
 	cmd.Flags().StringArrayVar(&o.binaries, "binary", nil, "an unstripped program or library, or a folder with some, at this `path`")
 	return cmd
 }
 
-func (o *symbolizeFlags) run(ctx context.Context, name string) error {
-	display := ui.Standard().Display
-	done := ui.Standard().Wait("look for binaries")
+func (o *symbolizeFlags) run(ctx context.Context, u *ui.UI, p *project.Project, name string) error {
+	display := u.Display
+	done := u.Wait("look for binaries")
 	binaries, err := stack.FindBinaries(o.binaries)
 	if done(); err != nil {
 		return err
 	}
-	lines, err := readDump(ctx, name, display)
+	lines, err := readDump(ctx, u, name, display)
 	if err != nil {
 		return err
 	}
 	var places map[*stack.Frame][]stack.Place
 	if slices.ContainsFunc(lines, func(line stack.Line) bool { return line.Frame != nil }) {
-		places, err = o.resolve(ctx, lines, binaries)
+		places, err = o.resolve(ctx, u, p, lines, binaries)
 	}
-	if asked := len(binaries) > 0 || o.toolchain.name != ""; err != nil && (asked || ctx.Err() != nil) {
+	if asked := len(binaries) > 0 || o.toolchain.Toolchain != ""; err != nil && (asked || ctx.Err() != nil) {
 		return err
 	} else if err != nil {
 		display.Note("the frames are only demangled, since %v", err)
 	}
-	return stack.WriteDump(os.Stdout, lines, places)
+	return stack.WriteDump(u.Out, lines, places)
 }
 
-func readDump(ctx context.Context, name string, display *ui.Display) (lines []stack.Line, err error) {
-	var from io.ReadCloser = os.Stdin
+func readDump(ctx context.Context, u *ui.UI, name string, display *ui.Display) (lines []stack.Line, err error) {
+	var from io.ReadCloser = u.In
 	if name != "-" {
 		if from, err = os.Open(name); err != nil {
 			return nil, fmt.Errorf("cannot read the dump: %w", err)
 		}
 		defer from.Close()
-	} else if term.IsTerminal(int(os.Stdin.Fd())) {
+	} else if term.IsTerminal(int(u.In.Fd())) {
 		display.Note("paste the dump, and end it with Ctrl-D")
 	}
 	// A read of stdin cannot be interrupted, but one of this pipe can.
@@ -80,14 +83,19 @@ func readDump(ctx context.Context, name string, display *ui.Display) (lines []st
 	return stack.ReadDump(read)
 }
 
-func (o *symbolizeFlags) resolve(ctx context.Context, lines []stack.Line, binaries []stack.Binary) (places map[*stack.Frame][]stack.Place, err error) {
+func (o *symbolizeFlags) resolve(ctx context.Context, u *ui.UI, p *project.Project, lines []stack.Line, binaries []stack.Binary) (places map[*stack.Frame][]stack.Place, err error) {
 	var reads []string
 	for _, b := range binaries {
 		reads = append(reads, b.Path)
 	}
-	err = o.toolchain.withStore(ctx, func(s store.Store) error {
+	request, err := p.Session(o.toolchain, u.Display)
+	if err != nil {
+		return nil, err
+	}
+	err = withStore(ctx, u, func(s store.Store) error {
+		s.Shared = request.Toolchain.Cache
 		var image images.Image
-		if image, err = o.toolchain.choose(ctx, s, nil); err != nil && o.toolchain.named() == "" && len(binaries) > 0 {
+		if image, err = request.Toolchain.Choose(ctx, s, project.Needs{AllowLLDB: true}); err != nil && request.Toolchain.Name == "" && len(binaries) > 0 {
 			image, err = s.AnyDebugger(ctx)
 		}
 		if err != nil {

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"io"
-	"os"
 	"slices"
 	"strings"
 
@@ -11,37 +10,39 @@ import (
 	"golang.org/x/term"
 
 	"github.com/tcb-dev/tcb/images"
+	"github.com/tcb-dev/tcb/internal/project"
 	"github.com/tcb-dev/tcb/internal/session"
 	"github.com/tcb-dev/tcb/internal/stack"
 	"github.com/tcb-dev/tcb/internal/store"
+	"github.com/tcb-dev/tcb/internal/ui"
 )
 
 var traceFormats = map[string]func(stack.Trace, io.Writer) error{
 	"tree": stack.Trace.WriteTree,
 	"svg":  stack.Trace.WriteSVG,
-	"json": func(trace stack.Trace, _ io.Writer) error { return printJSON(trace) },
+	"json": func(trace stack.Trace, w io.Writer) error { return ui.New(nil, w, w).JSON(trace) },
 }
 
 type traceFlags struct {
-	toolchain toolchainFlag
+	toolchain project.SessionFlags
 	request   stack.Request
 	format    string
 }
 
-func traceCommand() *cobra.Command {
+func traceCommand(u *ui.UI) *cobra.Command {
 	var o traceFlags
 	cmd := &cobra.Command{
 		Use:   "trace --to FUNCTION... -- COMMAND...",
 		Short: "Show every call path by which clang or opt reaches some functions",
 		Example: `  tcb trace --to Sema::ActOnStartOfFunctionDef -- clang -c two.c
   tcb trace --to InstCombiner::visitMul --from runOnFunction --format svg -- opt -O1 -disable-output two.ll > tree.svg`,
-		RunE: func(cmd *cobra.Command, args []string) error {
+		RunE: inProject(func(cmd *cobra.Command, p *project.Project, args []string) error {
 			names, command := splitAtDash(cmd, args)
 			o.request.To, o.request.Command = append(o.request.To, names...), command
-			return o.run(cmd.Context())
-		},
+			return o.run(cmd.Context(), u, p)
+		}),
 	}
-	o.toolchain.bind(cmd)
+	bindSession(cmd, u, &o.toolchain)
 	f := cmd.Flags()
 	f.StringArrayVar(&o.request.To, "to", nil, "a `function`, with as many of its scopes as you like; more may follow")
 	f.StringVar(&o.request.From, "from", "", "show only the paths through this `function`, from there down")
@@ -52,7 +53,7 @@ func traceCommand() *cobra.Command {
 	return cmd
 }
 
-func (o *traceFlags) run(ctx context.Context) error {
+func (o *traceFlags) run(ctx context.Context, u *ui.UI, p *project.Project) error {
 	r := o.request
 	switch {
 	case len(r.Command) == 0 || len(r.To) == 0 || slices.Contains(r.To, ""):
@@ -63,27 +64,27 @@ func (o *traceFlags) run(ctx context.Context) error {
 		return usage("--limit takes a number from 1 to %d", stack.MaxHits)
 	}
 	var stdin io.Reader = strings.NewReader("")
-	if !term.IsTerminal(int(os.Stdin.Fd())) {
-		stdin = os.Stdin
+	if !term.IsTerminal(int(u.In.Fd())) {
+		stdin = u.In
 	}
-	return o.toolchain.with(ctx, r.Command[:1], func(s store.Store, image images.Image) error {
-		if err := s.Native(image); err != nil {
+	s, image, closeStore, err := openToolchain(ctx, u, p, o.toolchain, project.Needs{Tools: r.Command[:1], Debugger: true})
+	if err != nil {
+		return err
+	}
+	defer closeStore()
+	return inSession(ctx, s, image, session.FilesAmong(r.Command), func(open *session.Session) error {
+		step := s.Display.Start("trace " + r.Command[0])
+		trace, err := stack.Record(ctx, open, r, stdin)
+		if step.Drop(); err != nil {
 			return err
 		}
-		return inSession(ctx, s, image, session.FilesAmong(r.Command), func(open *session.Session) error {
-			step := s.Display.Start("trace " + r.Command[0])
-			trace, err := stack.Record(ctx, open, r, stdin)
-			if step.Drop(); err != nil {
-				return err
-			}
-			if err := traceFormats[o.format](trace, os.Stdout); err != nil {
-				return err
-			}
-			for _, remark := range trace.Remarks() {
-				s.Display.Note("%s", remark)
-			}
-			return traceVerdict(s, image, trace)
-		})
+		if err := traceFormats[o.format](trace, u.Out); err != nil {
+			return err
+		}
+		for _, remark := range trace.Remarks() {
+			s.Display.Note("%s", remark)
+		}
+		return traceVerdict(s, image, trace)
 	})
 }
 

@@ -6,6 +6,8 @@ import (
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
+
+	"github.com/tcb-dev/tcb/internal/ui"
 )
 
 func version() string {
@@ -16,12 +18,12 @@ func version() string {
 	return fmt.Sprintf("%s %s/%s", name, runtime.GOOS, runtime.GOARCH)
 }
 
-func versionCommand() *cobra.Command {
+func versionCommand(u *ui.UI) *cobra.Command {
 	return &cobra.Command{
 		Use:     "version",
 		Short:   "Print tcb's version",
 		Example: "  tcb version",
 		Args:    cobra.NoArgs,
-		Run:     func(*cobra.Command, []string) { fmt.Println("tcb", version()) },
+		Run:     func(*cobra.Command, []string) { fmt.Fprintln(u.Out, "tcb", version()) },
 	}
 }

@@ -17,15 +17,18 @@ import (
 	"github.com/spf13/cobra/doc"
 
 	"github.com/tcb-dev/tcb/internal/cli"
+	"github.com/tcb-dev/tcb/internal/ui"
 )
 
 func main() {
 	if len(os.Args) == 1 {
-		reference(os.Stdout, cli.Root())
-	} else if err := forRelease(cli.Root(), os.Args[1]); err != nil {
+		reference(os.Stdout, commands())
+	} else if err := forRelease(commands(), os.Args[1]); err != nil {
 		log.Fatal(err)
 	}
 }
+
+func commands() *cobra.Command { return cli.Root(ui.New(nil, io.Discard, io.Discard)) }
 
 func reference(w io.Writer, root *cobra.Command) {
 	fmt.Fprint(w, "# Commands\n\n`make manual` writes this page from the text of `--help`.\n")

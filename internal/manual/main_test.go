@@ -10,8 +10,6 @@ import (
 
 	"github.com/google/shlex"
 	"github.com/spf13/cobra"
-
-	"github.com/tcb-dev/tcb/internal/cli"
 )
 
 func read(t *testing.T, name string) string {
@@ -25,13 +23,13 @@ func read(t *testing.T, name string) string {
 
 func TestReferenceIsCurrent(t *testing.T) {
 	var text strings.Builder
-	if reference(&text, cli.Root()); text.String() != read(t, "docs/commands.md") {
+	if reference(&text, commands()); text.String() != read(t, "docs/commands.md") {
 		t.Error("docs/commands.md is out of date; run: make manual")
 	}
 }
 
 func TestEveryCommandHasExamplesThatParse(t *testing.T) {
-	walk(cli.Root(), func(cmd *cobra.Command) {
+	walk(commands(), func(cmd *cobra.Command) {
 		if !strings.Contains(cmd.Example, cmd.CommandPath()) {
 			t.Errorf("%s has no example", cmd.CommandPath())
 		}
@@ -40,7 +38,7 @@ func TestEveryCommandHasExamplesThatParse(t *testing.T) {
 			if words[0] != "tcb" {
 				continue
 			}
-			found, args, err := cli.Root().Find(words[1:])
+			found, args, err := commands().Find(words[1:])
 			if err == nil {
 				err = found.ParseFlags(args)
 			}

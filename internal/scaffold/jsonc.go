@@ -12,7 +12,7 @@ import (
 
 	"github.com/tailscale/hujson"
 
-	"github.com/tcb-dev/tcb/internal/config"
+	"github.com/tcb-dev/tcb/internal/project"
 )
 
 // addition is entries for a list in one of VS Code's files.
@@ -29,7 +29,7 @@ var firstIndent = regexp.MustCompile(`(?m)^([ \t]+)"`)
 
 // apply returns the file with the entries that it lacks. It only inserts, so every comment and every byte stays.
 func (a addition) apply() ([]byte, error) {
-	saved, err := config.ReadBytes(a.path)
+	saved, err := project.ReadBytes(a.path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"text/template"
 
-	"github.com/tcb-dev/tcb/internal/config"
+	"github.com/tcb-dev/tcb/internal/project"
 )
 
 //go:embed nvim.lua.tmpl
@@ -24,7 +24,7 @@ const (
 	loadLine = `dofile("` + neovimFile + `")`
 )
 
-func (p Project) writeNeovim(file config.File) error {
+func (p Project) writeNeovim(file project.File) error {
 	commands := map[string]string{}
 	for _, s := range sessions(file) {
 		commands[s.name] = luaList(slices.Concat(p.Command, s.args))

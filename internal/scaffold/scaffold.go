@@ -14,7 +14,7 @@ import (
 
 	"github.com/moby/sys/atomicwriter"
 
-	"github.com/tcb-dev/tcb/internal/config"
+	"github.com/tcb-dev/tcb/internal/project"
 )
 
 // Project is the one in the current folder.
@@ -27,14 +27,14 @@ type Project struct {
 }
 
 // Editors maps each editor's name to the function that sets it up.
-var Editors = map[string]func(Project, config.File) error{"vscode": Project.writeVSCode, "nvim": Project.writeNeovim}
+var Editors = map[string]func(Project, project.File) error{"vscode": Project.writeVSCode, "nvim": Project.writeNeovim}
 
 //go:embed tcb.toml.tmpl
 var configTemplate string
 
 // WriteConfig writes tcb.toml, unless the folder has one.
 func (p Project) WriteConfig() error {
-	if _, err := os.Lstat(config.Name); !errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Lstat(project.FileName); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	s := look()
@@ -43,16 +43,16 @@ func (p Project) WriteConfig() error {
 	if err := layout.Execute(&text, s); err != nil {
 		return err
 	}
-	if err := p.write(config.Name, text.Bytes()); err != nil {
+	if err := p.write(project.FileName, text.Bytes()); err != nil {
 		return err
 	}
 	switch {
 	case s.Android && s.Package+s.Program == "":
-		p.Note("found no program that was built for Android; fill in push and program in %s", config.Name)
+		p.Note("found no program that was built for Android; fill in push and program in %s", project.FileName)
 	case !s.Android && s.Source == nil:
-		p.Note("found no pass and no Android project here; fill in source and input in %s", config.Name)
+		p.Note("found no pass and no Android project here; fill in source and input in %s", project.FileName)
 	case s.Source != nil && s.Input == "":
-		p.Note("found nothing to run the pass on; fill in input in %s", config.Name)
+		p.Note("found nothing to run the pass on; fill in input in %s", project.FileName)
 	}
 	return nil
 }
@@ -123,7 +123,7 @@ var (
 	deviceSession = session{"tcb: device", []string{"dap", "device", "--build"}}
 )
 
-func sessions(file config.File) (all []session) {
+func sessions(file project.File) (all []session) {
 	if !file.ForDevice() || len(file.Pass.Source) > 0 {
 		all = append(all, passSession)
 	}

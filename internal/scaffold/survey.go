@@ -13,7 +13,7 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 
-	"github.com/tcb-dev/tcb/internal/config"
+	"github.com/tcb-dev/tcb/internal/project"
 	"github.com/tcb-dev/tcb/toolchains"
 )
 
@@ -81,7 +81,7 @@ func listFiles() (f files) {
 
 // read gives nothing for a file that cannot be read, or is too large to be one of those sought.
 func read(path string) []byte {
-	text, _ := config.ReadBytes(path)
+	text, _ := project.ReadBytes(path)
 	return text
 }
 

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/tcb-dev/tcb/internal/android"
-	"github.com/tcb-dev/tcb/internal/config"
+	"github.com/tcb-dev/tcb/internal/project"
 )
 
 const (
@@ -28,7 +28,7 @@ type launchEntry struct {
 	Process []string `json:"processCreateCommands,omitempty"`
 }
 
-func (p Project) writeVSCode(file config.File) error {
+func (p Project) writeVSCode(file project.File) error {
 	launch := addition{path: ".vscode/launch.json", list: "configurations", identity: "name", version: "0.2.0"}
 	extensions := addition{path: ".vscode/extensions.json", list: "recommendations", entries: []any{"llvm-vs-code-extensions.lldb-dap"}}
 	tasks := addition{path: ".vscode/tasks.json", list: "tasks", identity: "label", version: "2.0.0"}
@@ -36,7 +36,7 @@ func (p Project) writeVSCode(file config.File) error {
 		// The extension's schema demands a program, which tcb does not read.
 		launch.entries = append(launch.entries, launchEntry{
 			Name: s.name, Type: "lldb-dap", Request: "launch", Executable: p.Command[0], Args: slices.Concat(p.Command[1:], s.args),
-			Program: workspace + "/" + config.Name, Cwd: workspace,
+			Program: workspace + "/" + project.FileName, Cwd: workspace,
 		})
 		if s.name == passSession.name {
 			extensions.entries = append(extensions.entries, "llvm-vs-code-extensions.vscode-clangd")

@@ -3,6 +3,7 @@
 package ui
 
 import (
+	"encoding/json"
 	"io"
 	"os"
 
@@ -50,4 +51,12 @@ func size(stream io.Writer) (width, height int, ok bool) {
 	}
 	width, height, err := term.GetSize(int(file.Fd()))
 	return width, height, err == nil
+}
+
+// JSON writes a result to Out.
+func (u *UI) JSON(value any) error {
+	encoder := json.NewEncoder(u.Out)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
 }

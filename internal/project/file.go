@@ -1,5 +1,4 @@
-// Package config reads tcb.toml.
-package config
+package project
 
 import (
 	"bytes"
@@ -12,7 +11,6 @@ import (
 	"reflect"
 	"regexp"
 	"strings"
-	"syscall"
 
 	"github.com/pelletier/go-toml/v2"
 	"golang.org/x/text/encoding/unicode"
@@ -20,20 +18,22 @@ import (
 )
 
 const (
-	// Name is the file's name.
-	Name = "tcb.toml"
-	// Format is the version of its layout. A file that states none has the first.
+	// FileName is the name of a project's settings file.
+	FileName = "tcb.toml"
+	// Format is the version of the file's layout. A file with no format key has version 1.
 	Format = 1
-	// MaxSize limits it, and an editor's files.
+	// MaxSize limits the size of tcb.toml and of an editor's settings files.
 	MaxSize = 1 << 20
 )
 
-// File is a project's settings. Most keys have the name and the meaning of a flag.
+// File is the content of tcb.toml. Most keys have the name and the meaning of a flag.
 type File struct {
 	// Path is empty if there is no file.
 	Path   string `toml:"-"`
 	Format int
 	Cache  string
+	Env    []string
+	Mount  []string
 	LLVM   *LLVM
 	LLDB   *Build
 	Server *Server `toml:"lldb-server"`
@@ -41,16 +41,16 @@ type File struct {
 	Device Device
 }
 
-// Build is what the tables of an LLVM and of an LLDB share.
+// Build holds the keys that [llvm] and [lldb] share.
 type Build struct {
 	Version        Version
 	Packaged       bool
 	Source, SHA256 string
-	// Digest is the one image that a cache may supply.
+	// Digest pins the image that a cache may supply.
 	Digest string
 }
 
-// LLVM is the table llvm.
+// LLVM is the [llvm] table.
 type LLVM struct {
 	Build
 	Debug                bool
@@ -59,18 +59,12 @@ type LLVM struct {
 	Targets, CMake, With []string
 }
 
-// Server is the table lldb-server.
+// Server is the [lldb-server] table.
 type Server struct{ NDK string }
 
-// Pass is the table pass.
-type Pass struct {
-	Source, Pass, Define, CXXFlag, Args, Break []string
-	Input, Function, Debugger, In              string
-}
-
-// Device is the table device.
+// Device is the [device] table.
 type Device struct {
-	// Build is a line for the host's shell.
+	// Build is a command line for the host's shell.
 	Build                              string
 	Push, Env, Program, Break, Symbols []string
 	SourceMap                          []string `toml:"source-map"`
@@ -87,36 +81,7 @@ func (v *Version) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// Find reads the file in the current folder or the nearest above it. With none it returns no settings.
-func Find() (File, error) {
-	dir, err := os.Getwd()
-	if err == nil {
-		dir, err = filepath.EvalSymlinks(dir)
-	}
-	if err != nil {
-		return File{}, fmt.Errorf("cannot find the current folder: %w", err)
-	}
-	for ; ; dir = filepath.Dir(dir) {
-		path := filepath.Join(dir, Name)
-		if info, err := os.Lstat(path); err == nil && planted(dir, info) {
-			return File{}, fmt.Errorf("%s is another user's, in a folder that all may write, and could name any toolchain or command; write your own with: touch %s", path, Name)
-		} else if err == nil {
-			return Read(path)
-		}
-		if dir == filepath.Dir(dir) {
-			return File{}, nil
-		}
-	}
-}
-
-// planted reports whether a file is someone else's, in a folder such as /tmp.
-func planted(dir string, file fs.FileInfo) bool {
-	folder, err := os.Stat(dir)
-	owner := int(file.Sys().(*syscall.Stat_t).Uid)
-	return err == nil && folder.Mode()&fs.ModeSticky != 0 && folder.Mode()&0o002 != 0 && owner != 0 && owner != os.Getuid()
-}
-
-// ReadBytes reads a file of settings, up to MaxSize.
+// ReadBytes reads a settings file of at most MaxSize bytes.
 func ReadBytes(path string) ([]byte, error) {
 	switch info, err := os.Stat(path); {
 	case err != nil:
@@ -129,8 +94,8 @@ func ReadBytes(path string) ([]byte, error) {
 	return os.ReadFile(path)
 }
 
-// Read reads one file.
-func Read(path string) (File, error) {
+// readFile parses a tcb.toml.
+func readFile(path string) (File, error) {
 	text, err := ReadBytes(path)
 	if err == nil {
 		text, err = io.ReadAll(transform.NewReader(bytes.NewReader(text), unicode.BOMOverride(transform.Nop)))
@@ -138,13 +103,13 @@ func Read(path string) (File, error) {
 	if err != nil {
 		return File{}, err
 	}
-	// A string of several lines would keep them.
+	// A multi-line string would otherwise keep its carriage returns.
 	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
 	var tree map[string]any
 	if err := toml.Unmarshal(text, &tree); err != nil {
 		return File{}, explain(path, err)
 	}
-	if key := twice(tree); key != "" {
+	if key := duplicateKey(tree); key != "" {
 		return File{}, fmt.Errorf("%s has the key %s twice, in different letter case; keep one", path, key)
 	}
 	head := struct{ Format int }{Format}
@@ -161,16 +126,17 @@ func Read(path string) (File, error) {
 	return file, nil
 }
 
-// twice finds a key that the decoder, which ignores case, would take for another.
-func twice(table map[string]any) string {
+// duplicateKey finds two keys that differ only in case, which the decoder would take for the same key.
+func duplicateKey(table map[string]any) string {
 	seen := map[string]bool{}
 	for key, value := range table {
-		if key = strings.ToLower(key); seen[key] {
+		key = strings.ToLower(key)
+		if seen[key] {
 			return key
 		}
 		seen[key] = true
 		if inner, _ := value.(map[string]any); inner != nil {
-			if found := twice(inner); found != "" {
+			if found := duplicateKey(inner); found != "" {
 				return key + "." + found
 			}
 		}
@@ -201,31 +167,28 @@ func explain(path string, err error) error {
 	return fmt.Errorf("%s:%d: %s", path, line, cause)
 }
 
-// ForDevice reports whether the project has anything to do with Android.
+// ForDevice reports whether the file has any Android settings.
 func (f File) ForDevice() bool {
 	return f.LLDB != nil || f.Server != nil || !reflect.ValueOf(f.Device).IsZero()
 }
 
-// Dir is the project's folder.
+// Dir is the directory that holds the file.
 func (f File) Dir() string { return filepath.Dir(f.Path) }
 
-// Local turns a path in the file into one that holds in any folder. It leaves an empty one empty.
-func (f File) Local(path string) string {
+// Abs makes a path that is written in the file absolute. An empty path stays empty.
+func (f File) Abs(path string) string {
 	if rest, ok := strings.CutPrefix(path, "~/"); ok {
 		if home, err := os.UserHomeDir(); err == nil {
 			return home + "/" + rest
 		}
 	}
-	if path == "" || filepath.IsAbs(path) {
-		return path
-	}
-	return f.Dir() + "/" + path
+	return join(f.Dir(), path)
 }
 
-// Locals applies Local to a list.
-func (f File) Locals(paths []string) (locals []string) {
+// AbsAll applies Abs to a list.
+func (f File) AbsAll(paths []string) (all []string) {
 	for _, path := range paths {
-		locals = append(locals, f.Local(path))
+		all = append(all, f.Abs(path))
 	}
-	return locals
+	return all
 }

@@ -1,4 +1,4 @@
-package config
+package project
 
 import (
 	"os"
@@ -12,16 +12,16 @@ import (
 
 func readText(t *testing.T, text string) (File, error) {
 	t.Helper()
-	path := filepath.Join(t.TempDir(), Name)
+	path := filepath.Join(t.TempDir(), FileName)
 	if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
 		t.Fatal(err)
 	}
-	file, err := Read(path)
+	file, err := readFile(path)
 	file.Path = ""
 	return file, err
 }
 
-// formatOne has every key of format 1, and must always be read like this.
+// formatOne has every key of the first release, and must always be read the same way.
 const formatOne = `# 通过 مرحبا
 format = 1
 cache = "c"
@@ -74,8 +74,11 @@ func TestFormatOneAsPeopleSaveIt(t *testing.T) {
 	one := func(text string) []string { return []string{text} }
 	want := File{
 		Format: 1, Cache: "c", LLDB: &Build{Version: "19.1"}, Server: &Server{"r28c"},
-		LLVM:   &LLVM{Build{"14", true, "s", "h", "d"}, true, "p", "on", one("t"), one("A=1"), one("clang")},
-		Pass:   Pass{one("проход.cpp"), one("p"), one("d"), one("f"), one("a"), one("b"), "i", "f", "lldb", "clang"},
+		LLVM: &LLVM{Build{"14", true, "s", "h", "d"}, true, "p", "on", one("t"), one("A=1"), one("clang")},
+		Pass: Pass{
+			Source: one("проход.cpp"), Pass: one("p"), Define: one("d"), CXXFlag: one("f"), Args: one("a"), Break: one("b"),
+			Input: "i", Function: "f", Debugger: "lldb", In: "clang",
+		},
 		Device: Device{"one\ntwo", one("p"), one("e"), one("r"), one("b"), one("s"), one("m"), "c", "i", "n", "k", "l", true},
 	}
 	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(formatOne)
