@@ -25,7 +25,7 @@ type debugger interface {
 	provide(ctx context.Context, p *plan, files []string) error
 	// wait connects it to the user until it ends.
 	wait(context.Context, *conversation) error
-	Close()
+	Close() error
 }
 
 // conversation is tcb's line to lldb_link.py.
@@ -72,7 +72,7 @@ func (d *debugging) converse(ctx context.Context, lldb debugger, s *server, t ta
 		if d.life.Err() == nil {
 			time.Sleep(detachTimeout)
 		}
-		lldb.Close()
+		_ = lldb.Close()
 	})
 	err = lldb.wait(ctx, c)
 	if cause := context.Cause(ending); cause != nil {

@@ -97,15 +97,15 @@ func inBackground[T any](work func() (T, error)) func() (T, error) {
 	return wait
 }
 
-func (d *debugging) run(ctx context.Context) error {
+func (d *debugging) run(ctx context.Context) (err error) {
 	roots, err := d.roots()
 	if err != nil {
 		return err
 	}
 	started := inBackground(func() (debugger, error) { return d.startDebugger(ctx, slices.Clone(roots)) })
 	defer func() {
-		if debugger, err := started(); err == nil {
-			debugger.Close()
+		if debugger, failed := started(); failed == nil {
+			err = cmp.Or(err, debugger.Close())
 		}
 	}()
 	searched := inBackground(func() (*project, error) { return searchProject(roots), nil })

@@ -82,5 +82,5 @@ func (g gateway) connect(conn io.ReadWriteCloser, service, greeting string, allo
 		_, _ = io.Copy(device, conn)
 	}()
 	// Hiding WriteTo makes it use the large buffer.
-	_, _ = io.CopyBuffer(conn, struct{ io.Reader }{device}, make([]byte, maxFrame))
+	_, _ = io.CopyBuffer(conn, struct{ io.Reader }{device}, make([]byte, 1<<18))
 }

@@ -19,7 +19,6 @@ const loadScript = "command script import " + session.Scripts + "/lldb/lldb_devi
 // contained is LLDB in its container, for the terminal or for an editor.
 type contained struct {
 	*session.Session
-	*tunnel
 	editor  session.Editor
 	running bool
 	// lldb is the one for the terminal, which starts early and waits for its plan.
@@ -33,28 +32,32 @@ func (d *debugging) startDebugger(ctx context.Context, roots []string) (debugger
 	for _, m := range d.SourceMap {
 		roots = append(roots, m.To)
 	}
-	s, err := d.Host.OpenAnywhere(ctx, d.LLDB, roots...)
+	here, err := session.RealPath(".")
 	if err != nil {
 		return nil, err
 	}
-	stdin, out := io.Pipe()
-	in, stdout := io.Pipe()
-	c := &contained{Session: s, tunnel: &tunnel{out: out, handlers: map[uint32]func(io.ReadWriteCloser){}}, editor: d.Editor}
+	s, err := d.Host.OpenAnywhere(ctx, session.Spec{
+		Image: d.LLDB, Dir: here, Reads: session.WithNeighbours(roots...), Named: session.NamedFiles(here, d.Commands), Scripts: sessionScripts,
+	})
+	if err != nil {
+		return nil, err
+	}
+	c := &contained{Session: s, editor: d.Editor}
 	if d.Editor == nil {
 		if c.lldb, err = s.Start(d.life, []string{"lldb", "--source-quietly", "-o", loadScript, "-o", "tcb-start"}, !d.Batch); err != nil {
-			s.Close()
+			_ = s.Close()
 			return nil, err
 		}
 	}
-	complaints := lines{os.Stderr, d.Terminal}
-	go func() {
-		defer stdin.Close()
-		defer stdout.Close()
-		_ = s.Run(d.life, session.Python("relay.py"), stdin, stdout, complaints)
-	}()
-	go c.serve(in)
 	return c, nil
 }
+
+func (c *contained) listen(port uint32, handler func(io.ReadWriteCloser)) (uint32, error) {
+	c.Listen(port, handler)
+	return port, nil
+}
+
+func (c *contained) unlisten(port uint32) { c.Unlisten(port) }
 
 func (c *contained) ports() (adb, control uint32) { return adbPort, controlPort }
 

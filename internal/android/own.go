@@ -86,7 +86,7 @@ func (o *ownLLDB) provide(_ context.Context, p *plan, _ []string) error {
 }
 
 func (o *ownLLDB) wait(ctx context.Context, c *conversation) error {
-	scripts, err := o.Host.Scripts(ctx)
+	scripts, err := o.Host.UnpackScripts(ctx, sessionScripts...)
 	if err != nil {
 		return err
 	}
@@ -110,7 +110,7 @@ func (o *ownLLDB) wait(ctx context.Context, c *conversation) error {
 	return nil
 }
 
-func (o *ownLLDB) Close() {
+func (o *ownLLDB) Close() error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for _, listener := range o.listeners {
@@ -121,4 +121,5 @@ func (o *ownLLDB) Close() {
 		o.scratch = ""
 		close(o.closed)
 	}
+	return nil
 }

@@ -119,7 +119,7 @@ func (o *deviceFlags) check(program []string) error {
 // resolve checks the local files that the flags name.
 func (o *deviceFlags) resolve(u *ui.UI, program []string) (android.Request, error) {
 	r := o.request
-	r.Program, r.Terminal = program, session.OnTerminal() && r.CommandFile == ""
+	r.Program, r.Terminal = program, ui.Standard().OnTerminal() && r.CommandFile == ""
 	for _, text := range o.pushes {
 		push, err := android.ParsePush(text)
 		if err != nil {
@@ -193,7 +193,7 @@ func (o *deviceFlags) run(ctx context.Context, u *ui.UI, p *project.Project, too
 	}
 	return withStore(ctx, u, func(s store.Store) error {
 		s.Shared = lldbChoice.Cache
-		tools := android.Tools{Host: session.Host{Engine: s.Engine, Work: s.Work}, Display: s.Display}
+		tools := android.Tools{Host: sessionHost(s), Display: s.Display}
 		if tools.Servers, err = s.Servers(ctx, o.ndk); err != nil {
 			return err
 		}

@@ -6,8 +6,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tcb-dev/tcb/images"
+	"github.com/tcb-dev/tcb/internal/pass"
 	"github.com/tcb-dev/tcb/internal/project"
 	"github.com/tcb-dev/tcb/internal/session"
+	"github.com/tcb-dev/tcb/internal/stack"
 	"github.com/tcb-dev/tcb/internal/store"
 	"github.com/tcb-dev/tcb/internal/ui"
 )
@@ -31,11 +33,26 @@ func openToolchain(ctx context.Context, u *ui.UI, p *project.Project, flags proj
 	return request.Toolchain.Open(ctx, u.Display, needs)
 }
 
-func inSession(ctx context.Context, s store.Store, image images.Image, reads []string, run func(*session.Session) error) error {
-	open, err := session.Host{Engine: s.Engine, Work: s.Work}.Open(ctx, image, reads...)
+func sessionHost(s store.Store) session.Host {
+	streams := ui.Standard()
+	streams.Display = s.Display
+	return session.Host{Engine: s.Engine, Work: s.Work, UI: streams}
+}
+
+func sessionSpec(image images.Image, reads []string) (session.Spec, error) {
+	dir, err := session.RealPath(".")
+	return session.Spec{Image: image, Dir: dir, Reads: session.WithNeighbours(reads...), Scripts: append(stack.Scripts[1:], pass.Scripts...)}, err
+}
+
+func inSession(ctx context.Context, s store.Store, image images.Image, reads []string, run func(*session.Session) error) (err error) {
+	spec, err := sessionSpec(image, reads)
 	if err != nil {
 		return err
 	}
-	defer open.Close()
+	open, err := sessionHost(s).Open(ctx, spec)
+	if err != nil {
+		return err
+	}
+	defer open.CloseInto(&err)
 	return run(open)
 }

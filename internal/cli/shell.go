@@ -41,7 +41,11 @@ All other flags but --toolchain and --cache belong to that.`,
 				return err
 			}
 			defer closeStore()
-			return session.Host{Engine: s.Engine, Work: s.Work}.Command(ctx, image, args)
+			spec, err := sessionSpec(image, nil)
+			if err != nil {
+				return err
+			}
+			return sessionHost(s).Command(ctx, spec, args)
 		}),
 	}
 	cmd.Flags().SetInterspersed(false)

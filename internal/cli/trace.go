@@ -72,7 +72,7 @@ func (o *traceFlags) run(ctx context.Context, u *ui.UI, p *project.Project) erro
 		return err
 	}
 	defer closeStore()
-	return inSession(ctx, s, image, session.FilesAmong(r.Command), func(open *session.Session) error {
+	return inSession(ctx, s, image, session.FilesAmong(p.Dir, r.Command), func(open *session.Session) error {
 		step := s.Display.Start("trace " + r.Command[0])
 		trace, err := stack.Record(ctx, open, r, stdin)
 		if step.Drop(); err != nil {

@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	_ "embed"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -11,7 +10,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/docker/docker/api/types"
@@ -27,7 +25,7 @@ import (
 //go:embed seccomp.json
 var debuggerProfile string
 
-// Mount is a host path that a container sees.
+// Mount is a host path that a container sees. With no Source, it is an empty directory in memory.
 type Mount struct {
 	Source, Target string
 	ReadOnly       bool
@@ -44,19 +42,21 @@ type ContainerSpec struct {
 	Env     []string
 	Mounts  []Mount
 	Scratch string
+	// WritableRoot is needed for Files and Copy.
+	WritableRoot bool
 	// Files, if set, is a tar that is unpacked in it before it starts.
 	Files io.ReadCloser
 }
 
 // Container is a running container, which the engine removes when it ends.
 type Container struct {
-	engine  *Engine
-	id      string
-	holder  types.HijackedResponse
-	removed <-chan container.WaitResponse
-	lost    <-chan error
-	// gone says that its removal has been waited for.
-	gone atomic.Bool
+	engine *Engine
+	id     string
+	holder types.HijackedResponse
+	// gone is closed when the engine has removed it. Then code is the holder's exit code, unless the engine was lost.
+	gone chan struct{}
+	code int
+	lost error
 }
 
 // ErrUnshared says that an engine does not have this machine's folder at the same path.
@@ -79,7 +79,7 @@ func (e *Engine) Start(ctx context.Context, spec ContainerSpec) (*Container, err
 	} else if err != nil {
 		return nil, fmt.Errorf("cannot create the container: %w; see: tcb doctor", err)
 	}
-	c := &Container{engine: e, id: created.ID}
+	c := &Container{engine: e, id: created.ID, gone: make(chan struct{})}
 	if spec.Files != nil {
 		err = c.Copy(ctx, spec.Files)
 	}
@@ -87,7 +87,7 @@ func (e *Engine) Start(ctx context.Context, spec ContainerSpec) (*Container, err
 		c.holder, err = e.client.ContainerAttach(ctx, c.id, container.AttachOptions{Stream: true, Stdin: true, Stdout: true, Stderr: true})
 	}
 	if err == nil {
-		c.removed, c.lost = e.client.ContainerWait(ctx, c.id, container.WaitConditionRemoved)
+		c.awaitRemoval(ctx)
 		err = e.client.ContainerStart(ctx, c.id, container.StartOptions{})
 	}
 	if err != nil {
@@ -115,6 +115,10 @@ func (e *Engine) configure(spec ContainerSpec) (*container.Config, *container.Ho
 		SecurityOpt: []string{"no-new-privileges", "seccomp=" + debuggerProfile, "label=disable"},
 		LogConfig:   container.LogConfig{Type: "none"},
 		Tmpfs:       map[string]string{spec.Scratch: "exec,mode=1777"},
+		// A write that would end with the container must fail.
+		ReadonlyRootfs: !spec.WritableRoot,
+		// A crash would write over a file named core in the user's directory.
+		Resources: container.Resources{Ulimits: []*container.Ulimit{{Name: "core"}}},
 	}
 	// On a rootless engine the caller is the container's root.
 	if !info.Rootless {
@@ -129,6 +133,13 @@ func (e *Engine) configure(spec ContainerSpec) (*container.Config, *container.Ho
 		}
 	}
 	for _, m := range spec.Mounts {
+		if m.Source == "" {
+			host.Tmpfs[m.Target] = "exec,mode=1777"
+			if m.ReadOnly {
+				host.Tmpfs[m.Target] = "ro"
+			}
+			continue
+		}
 		mounted := mount.Mount{Type: mount.TypeBind, Source: m.Source, Target: m.Target, ReadOnly: m.ReadOnly}
 		if m.Volume {
 			mounted.Type, mounted.VolumeOptions = mount.TypeVolume, &mount.VolumeOptions{Labels: config.Labels}
@@ -147,26 +158,8 @@ func (c *Container) Copy(ctx context.Context, files io.ReadCloser) error {
 	return nil
 }
 
-// Tell sends a line to the holder.
-func (c *Container) Tell(line string) error {
-	_, err := io.WriteString(c.holder.Conn, line+"\n")
-	return err
-}
-
-// Listen waits for the holder's first write, and returns it.
-func (c *Container) Listen() (string, error) {
-	// The engine puts a write's stream and length before it.
-	var header struct{ Stream, Size uint32 }
-	var text strings.Builder
-	err := binary.Read(c.holder.Reader, binary.BigEndian, &header)
-	if err == nil {
-		_, err = io.CopyN(&text, c.holder.Reader, int64(header.Size))
-	}
-	if err != nil {
-		return "", endedEarly(err)
-	}
-	return text.String(), nil
-}
+// Write writes to the holder's stdin.
+func (c *Container) Write(data []byte) (int, error) { return c.holder.Conn.Write(data) }
 
 func endedEarly(err error) error {
 	return fmt.Errorf("the session ended early: %w; check the engine with: tcb doctor", err)
@@ -176,27 +169,32 @@ func endedEarly(err error) error {
 func (c *Container) Wait(stdout, stderr io.Writer) (int, error) {
 	defer c.holder.Close()
 	if _, err := stdcopy.StdCopy(stdout, stderr, c.holder.Reader); err != nil {
-		return 0, err
-	}
-	defer c.gone.Store(true)
-	select {
-	case result := <-c.removed:
-		return int(result.StatusCode), nil
-	case err := <-c.lost:
 		return 0, endedEarly(err)
 	}
+	<-c.gone
+	return c.code, c.lost
+}
+
+// awaitRemoval must be called before the container starts, or it could miss the end.
+func (c *Container) awaitRemoval(ctx context.Context) {
+	removed, lost := c.engine.client.ContainerWait(ctx, c.id, container.WaitConditionRemoved)
+	go func() {
+		defer close(c.gone)
+		select {
+		case result := <-removed:
+			c.code = int(result.StatusCode)
+		case err := <-lost:
+			c.lost = endedEarly(err)
+		}
+	}()
 }
 
 // Close ends the container with all its processes, and waits until it is gone.
 func (c *Container) Close() error {
-	if c.holder.Close(); c.gone.Swap(true) {
-		return nil
-	}
+	c.holder.Close()
 	select {
-	case <-c.removed:
-		return nil
-	case err := <-c.lost:
-		return err
+	case <-c.gone:
+		return c.lost
 	case <-time.After(5 * time.Second):
 		return c.engine.client.ContainerRemove(context.Background(), c.id, container.RemoveOptions{Force: true})
 	}

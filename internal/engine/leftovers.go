@@ -59,9 +59,3 @@ func (e *Engine) PruneVolumes(ctx context.Context) (names []string, err error) {
 	}
 	return names, err
 }
-
-// Sessions counts the sessions that are running.
-func (e *Engine) Sessions(ctx context.Context) (int, error) {
-	list, err := e.client.ContainerList(ctx, container.ListOptions{Filters: filters.NewArgs(filters.Arg("label", sessionLabel))})
-	return len(list), err
-}

@@ -67,7 +67,8 @@ func copyOut(s *session.Session, from, to string) error {
 	if err := replaceable(to); err != nil {
 		return err
 	}
-	file, err := s.OpenFile(from)
+	path, _ := s.Mounts.OnHost(from)
+	file, err := os.Open(path)
 	if err != nil {
 		return err
 	}

@@ -2,8 +2,10 @@ package pass
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 
 	"github.com/ianlancetaylor/demangle"
@@ -102,7 +104,12 @@ func (j Job) sendPlan(ctx context.Context, s *session.Session, opts DebugOptions
 			return inv, err
 		}
 	}
-	return inv, s.SendPlan(plan)
+	text, err := json.Marshal(plan)
+	if err != nil {
+		return inv, err
+	}
+	path, _ := s.Mounts.OnHost(session.Work + "/plan.json")
+	return inv, os.WriteFile(path, append(text, '\n'), 0o600)
 }
 
 // findFunction takes an IR name, with or without its @, or the C++ name of a function that has no overloads.

@@ -90,7 +90,7 @@ func prepare(ctx context.Context, s *session.Session, req request, stdin io.Read
 		return a, err
 	}
 	var out bytes.Buffer
-	if err := s.Run(ctx, session.Python("prepare.py", string(text)), stdin, &out, os.Stderr); err != nil {
+	if err := s.Run(ctx, python("prepare.py", string(text)), stdin, &out, os.Stderr); err != nil {
 		return a, err
 	}
 	switch err := json.Unmarshal(out.Bytes(), &a); {

@@ -145,10 +145,10 @@ func (j Job) Run(ctx context.Context, s *session.Session, diff bool) error {
 	if err != nil {
 		return err
 	}
-	if err := s.Attach(ctx, append([]string{images.Opt}, inv.optArgs...), false); err != nil || !diff {
+	if err := attach(ctx, s, append([]string{images.Opt}, inv.optArgs...)); err != nil || !diff {
 		return err
 	}
-	switch err := s.Attach(ctx, []string{"diff", "-u", "-F", "^define", "--label", "before", "--label", "after", before, after}, false); {
+	switch err := attach(ctx, s, []string{"diff", "-u", "-F", "^define", "--label", "before", "--label", "after", before, after}); {
 	case err == nil:
 		note("the pass changed nothing")
 	case !errors.Is(err, session.ExitStatus(1)):
@@ -157,9 +157,17 @@ func (j Job) Run(ctx context.Context, s *session.Session, diff bool) error {
 	return nil
 }
 
+func attach(ctx context.Context, s *session.Session, args []string) error {
+	return s.Call(ctx, session.Command{Args: args, Stdout: s.Host.UI.Out, Stderr: s.Host.UI.Err})
+}
+
+func python(script string, args ...string) []string {
+	return append([]string{"python3", "-IS", "-X", "pycache_prefix=" + session.Home + "/derived/bytecode", session.Scripts + "/python/" + script}, args...)
+}
+
 // EmitIR compiles a C or C++ input with a session's clang.
 func EmitIR(ctx context.Context, s *session.Session, input Input) ([]byte, error) {
 	var ir bytes.Buffer
-	err := s.Run(ctx, session.Python("emit_ir.py", input.Path), nil, &ir, os.Stderr)
+	err := s.Run(ctx, python("emit_ir.py", input.Path), nil, &ir, os.Stderr)
 	return ir.Bytes(), err
 }

@@ -1,67 +1,60 @@
 package session
 
 import (
-	"bufio"
-	"cmp"
+	"bytes"
 	"context"
-	"encoding/json"
-	"errors"
 	"io"
 	"io/fs"
-	"os"
+	"strconv"
 
 	"github.com/tcb-dev/tcb/internal/abi"
 )
 
-// Files reads a session's files in ranges, through one process in it. It is an abi.System.
+// Files reads a session's files in ranges. It is an abi.System.
 type Files struct {
-	requests *io.PipeWriter
-	replies  *bufio.Reader
+	ctx   context.Context
+	agent *agent
 }
 
-// Files starts the reader, which ends with the session.
-func (s *Session) Files(ctx context.Context) *Files {
-	stdin, requests := io.Pipe()
-	replies, stdout := io.Pipe()
-	go func() {
-		err := cmp.Or(s.Run(ctx, Python("serve_files.py"), stdin, stdout, os.Stderr), io.ErrUnexpectedEOF)
-		stdin.CloseWithError(err)
-		stdout.CloseWithError(err)
-	}()
-	return &Files{requests, bufio.NewReader(replies)}
-}
+// Files returns a reader that works until the context or the session ends.
+func (s *Session) Files(ctx context.Context) *Files { return &Files{ctx, s.agent} }
 
 type fileReply struct {
-	// Path is empty if there is no such file.
-	Path         string
-	Size, Length int64
+	path string
+	size int64
+	data []byte
 }
 
-func (f *Files) read(path string, offset int64, into []byte) (fileReply, error) {
-	var reply fileReply
-	if err := json.NewEncoder(f.requests).Encode([]any{path, offset, len(into)}); err != nil {
-		return reply, err
+func (f *Files) read(path string, offset int64, length int) (fileReply, error) {
+	var answer []byte
+	done := make(chan struct{})
+	f.agent.request(readFrame, []string{path, strconv.FormatInt(offset, 10), strconv.Itoa(length)}, func(received frame) {
+		switch received.kind {
+		case dataFrame:
+			answer = received.data
+		case exitFrame:
+			close(done)
+		}
+	})
+	select {
+	case <-done:
+	case <-f.agent.ended:
+		return fileReply{}, f.agent.err
+	case <-f.ctx.Done():
+		return fileReply{}, f.ctx.Err()
 	}
-	line, err := f.replies.ReadBytes('\n')
-	if err == nil {
-		err = json.Unmarshal(line, &reply)
+	fields := bytes.SplitN(answer, []byte{0}, 3)
+	if len(fields) < 3 {
+		return fileReply{}, &fs.PathError{Op: "open", Path: path, Err: fs.ErrNotExist}
 	}
-	switch {
-	case err != nil:
-		return reply, err
-	case reply.Path == "":
-		return reply, fs.ErrNotExist
-	case reply.Length > int64(len(into)):
-		return reply, errors.New("the session sent more than was asked for")
-	}
-	_, err = io.ReadFull(f.replies, into[:reply.Length])
-	return reply, err
+	size, err := strconv.ParseInt(string(fields[1]), 10, 64)
+	return fileReply{string(fields[0]), size, fields[2]}, err
 }
 
-// Open implements abi.System.
+// Open implements abi.System. The path must be absolute.
 func (f *Files) Open(path string) (abi.File, error) {
-	reply, err := f.read(path, 0, nil)
-	return abi.File{ReaderAt: remoteFile{f, reply.Path}, Closer: io.NopCloser(nil), Path: reply.Path, Size: reply.Size}, err
+	reply, err := f.read(path, 0, 0)
+	return abi.File{ReaderAt: remoteFile{f, reply.path}, Closer: io.NopCloser(nil), Path: reply.path, Size: reply.size}, err
 }
 
 // LibraryPath implements abi.System.
@@ -72,10 +65,16 @@ type remoteFile struct {
 	path  string
 }
 
-func (r remoteFile) ReadAt(p []byte, offset int64) (int, error) {
-	reply, err := r.files.read(r.path, offset, p)
-	if err == nil && reply.Length < int64(len(p)) {
-		err = io.EOF
+func (r remoteFile) ReadAt(p []byte, offset int64) (n int, err error) {
+	for n < len(p) {
+		reply, err := r.files.read(r.path, offset+int64(n), min(len(p)-n, maxData))
+		if err != nil {
+			return n, err
+		}
+		if len(reply.data) == 0 {
+			return n, io.EOF
+		}
+		n += copy(p[n:], reply.data)
 	}
-	return int(reply.Length), err
+	return n, nil
 }

@@ -23,11 +23,11 @@ type Foreground struct {
 
 // Start starts a command, which gets the caller's streams with Wait. interactive says that it reads stdin.
 func (s *Session) Start(ctx context.Context, args []string, interactive bool) (*Foreground, error) {
-	terminal := interactive && OnTerminal()
-	command := engine.Command{Args: append([]string{"sh", Scripts + "/launch.sh"}, args...), Input: interactive, Terminal: terminal}
+	terminal := interactive && s.Host.UI.OnTerminal()
+	command := engine.Command{Args: launch(args), Input: interactive && s.Host.UI.In != nil, Terminal: terminal}
 	if terminal {
 		command.Env = []string{"TERM=" + cmp.Or(os.Getenv("TERM"), "xterm")}
-		if width, height, err := term.GetSize(int(os.Stdout.Fd())); err == nil {
+		if width, height, ok := s.Host.UI.Size(); ok {
 			command.Env = append(command.Env, fmt.Sprintf("TCB_ROWS=%d", height), fmt.Sprintf("TCB_COLUMNS=%d", width))
 		}
 	}
@@ -35,10 +35,7 @@ func (s *Session) Start(ctx context.Context, args []string, interactive bool) (*
 	return &Foreground{session: s, process: process}, err
 }
 
-// OnTerminal is false if any stream is redirected, since a terminal has only one output.
-func OnTerminal() bool {
-	return term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stdout.Fd())) && term.IsTerminal(int(os.Stderr.Fd()))
-}
+func launch(args []string) []string { return append([]string{"sh", Scripts + "/launch.sh"}, args...) }
 
 var relayed = []os.Signal{syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGWINCH}
 
@@ -65,15 +62,16 @@ func (f *Foreground) Wait(ctx context.Context) error {
 		return err
 	}
 	defer release()
+	streams := f.session.Host.UI
 	if f.process.Terminal {
-		state, err := term.MakeRaw(int(os.Stdin.Fd()))
+		state, err := term.MakeRaw(int(streams.In.Fd()))
 		if err != nil {
 			return err
 		}
-		defer func() { _ = term.Restore(int(os.Stdin.Fd()), state) }()
+		defer func() { _ = term.Restore(int(streams.In.Fd()), state) }()
 	}
 	go f.relay(ctx, signals)
-	return status(f.process.Wait(ctx, os.Stdin, os.Stdout, os.Stderr))
+	return status(f.process.Wait(ctx, streams.In, streams.Out, streams.Err))
 }
 
 // relay passes on signals, and the terminal's size to a process that has one. Its errors only mean that the command has ended.
@@ -85,23 +83,19 @@ func (f *Foreground) relay(ctx context.Context, signals <-chan os.Signal) {
 		case sig := <-signals:
 			switch {
 			case sig == syscall.SIGWINCH:
-				if width, height, err := term.GetSize(int(os.Stdout.Fd())); err == nil && f.process != nil && f.process.Terminal {
+				if width, height, ok := f.session.Host.UI.Size(); ok && f.process != nil && f.process.Terminal {
 					_ = f.process.Resize(ctx, width, height)
 				}
 			case f.OnSignal != nil:
 				f.OnSignal(sig)
 			default:
-				_ = f.session.container.Tell(fmt.Sprintf("signal %d", sig))
+				f.session.Signal(sig)
 			}
 		}
 	}
 }
 
-// Attach runs a command in the foreground.
-func (s *Session) Attach(ctx context.Context, args []string, interactive bool) error {
-	foreground, err := s.Start(ctx, args, interactive)
-	if err != nil {
-		return err
-	}
-	return foreground.Wait(ctx)
+// Signal sends a signal to every process in the session.
+func (s *Session) Signal(signal os.Signal) {
+	s.agent.send(signalFrame, uint32(signal.(syscall.Signal)), nil)
 }

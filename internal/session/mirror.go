@@ -2,6 +2,7 @@ package session
 
 import (
 	"archive/tar"
+	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -12,37 +13,27 @@ import (
 
 	"github.com/moby/sys/atomicwriter"
 
-	"github.com/tcb-dev/tcb/internal/ui"
 	"github.com/tcb-dev/tcb/internal/workdir"
 )
 
-// InImage reports whether a session has a path from its image, and not from the host.
-func InImage(path string) bool { return filepath.IsAbs(path) && hidesImage(path) }
-
 // HostPath is where the host has a path of the session. For one in the image, Mirror must put it there.
 func (s *Session) HostPath(path string) string {
-	switch path = filepath.Clean(path); {
-	case within(path, Cache):
-		return s.cacheDir + strings.TrimPrefix(path, Cache)
-	case InImage(path):
-		return s.cache.Path(workdir.Sources, cacheName(s.Image), path)
+	if path = filepath.Clean(path); InImage(path) {
+		return s.Host.Work.Path(workdir.Sources, ImageName(s.Image), path)
 	}
 	return path
 }
 
 // OwnPath undoes HostPath. It also takes another image's mirror, where an editor may have kept a breakpoint.
 func (s *Session) OwnPath(path string) (string, bool) {
-	if within(path, s.cacheDir) {
-		return Cache + strings.TrimPrefix(path, s.cacheDir), true
-	}
-	inside, ok := strings.CutPrefix(path, s.cache.Path(workdir.Sources)+"/")
+	inside, ok := strings.CutPrefix(path, s.Host.Work.Path(workdir.Sources)+"/")
 	_, inside, _ = strings.Cut(inside, "/")
 	return "/" + inside, ok
 }
 
 // Mirror copies files and folders of the image to their host paths, read-only. It passes over those that the image lacks.
 func (s *Session) Mirror(ctx context.Context, paths ...string) error {
-	draft, release, err := s.cache.Draft(ctx, workdir.Sources, cacheName(s.Image))
+	draft, release, err := s.Host.Work.Draft(ctx, workdir.Sources, ImageName(s.Image))
 	if err != nil {
 		return err
 	}
@@ -83,27 +74,30 @@ func keep(path, draftPath string, content io.Reader) error {
 	return os.Rename(draft.Name(), path)
 }
 
+// endOfList follows the directories that clang searches, and shows that tcb's record of them is whole.
+const endOfList = "End of search list"
+
 // MirrorHeaders mirrors some folders once, with those in which the session's compiler finds the system's headers. It returns the host paths of the latter.
 func (s *Session) MirrorHeaders(ctx context.Context, folders ...string) ([]string, error) {
-	record := s.cache.Path(workdir.Sources, cacheName(s.Image), "system-headers")
+	record := s.Host.Work.Path(workdir.Sources, ImageName(s.Image), "system-headers")
 	text, err := os.ReadFile(record)
-	if err != nil {
-		defer ui.Standard().Wait("copy the toolchain's headers for clangd")()
+	if err != nil || !bytes.HasSuffix(text, []byte(endOfList)) {
+		defer s.Host.UI.Wait("copy the toolchain's headers for clangd")()
 		var said strings.Builder
 		// The editor's clang has built-in headers of its own.
 		if err := s.Run(ctx, []string{"clang++-16", "-nobuiltininc", "-v", "-E", "-x", "c++", "/dev/null"}, nil, io.Discard, &said); err != nil {
 			return nil, err
 		}
 		_, list, _ := strings.Cut(said.String(), "<...> search starts here:")
-		list, _, _ = strings.Cut(list, "End of search list")
+		list, _, _ = strings.Cut(list, endOfList)
 		for _, folder := range strings.Fields(list) {
 			folders = append(folders, filepath.Clean(folder))
 		}
-		if text, err = []byte(list), s.Mirror(ctx, outermost(folders)...); err == nil {
+		if text, err = []byte(list+endOfList), s.Mirror(ctx, outermost(folders)...); err == nil {
 			err = atomicwriter.WriteFile(record, text, 0o644)
 		}
 	}
-	system := strings.Fields(string(text))
+	system := strings.Fields(strings.TrimSuffix(string(text), endOfList))
 	for i, folder := range system {
 		system[i] = s.HostPath(folder)
 	}
@@ -113,7 +107,7 @@ func (s *Session) MirrorHeaders(ctx context.Context, folders ...string) ([]strin
 func outermost(folders []string) (outer []string) {
 	slices.Sort(folders)
 	for _, folder := range folders {
-		if len(outer) == 0 || !within(folder, outer[len(outer)-1]) {
+		if len(outer) == 0 || !Within(folder, outer[len(outer)-1]) {
 			outer = append(outer, folder)
 		}
 	}

@@ -1,83 +1,142 @@
 package session
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"unicode/utf8"
 
-	"github.com/tcb-dev/tcb/images"
 	"github.com/tcb-dev/tcb/internal/engine"
 )
 
-// imageFolders must stay as the image has them.
-var imageFolders = []string{
-	images.Prefix, "/tcb", "/bin", "/sbin", "/lib", "/lib64", "/etc", "/proc", "/sys", "/dev",
-	"/usr/bin", "/usr/sbin", "/usr/lib", "/usr/include", "/usr/share", "/usr/local/bin",
+// Mounts says which host paths a container has, and where.
+type Mounts []engine.Mount
+
+// Find returns the innermost mount that holds a path of the session.
+func (mounts Mounts) Find(path string) (found engine.Mount, ok bool) {
+	for _, m := range mounts {
+		if Within(path, m.Target) && len(m.Target) >= len(found.Target) {
+			found, ok = m, true
+		}
+	}
+	return found, ok
 }
 
-// RealPath is a path as a session sees it: absolute, with no symbolic link.
-func RealPath(path string) (string, error) {
+// OnHost returns the host's path for a clean path of the session, if a mount holds it.
+func (mounts Mounts) OnHost(path string) (string, bool) {
+	m, ok := mounts.Find(path)
+	if !ok || m.Source == "" {
+		return "", false
+	}
+	return m.Source + path[len(m.Target):], true
+}
+
+// add mounts a path, unless an outer mount gives as much. A path with links in it is mounted under both of its names.
+func (mounts *Mounts) add(path string, writable bool) error {
 	resolved, err := filepath.EvalSymlinks(path)
-	if err != nil || filepath.IsAbs(resolved) {
-		return resolved, err
+	if err != nil {
+		return fmt.Errorf("cannot mount %s: %w", path, err)
 	}
-	dir, err := os.Getwd()
-	if err == nil {
-		dir, err = filepath.EvalSymlinks(dir)
+	if InImage(resolved) {
+		return fmt.Errorf("a session cannot mount %s, which would hide the toolchain's own files; copy it into your project", resolved)
 	}
-	return filepath.Join(dir, resolved), err
+	if outer, ok := mounts.Find(resolved); !ok || outer.ReadOnly && writable {
+		mounts.put(engine.Mount{Source: resolved, Target: resolved, ReadOnly: !writable})
+	}
+	if _, ok := mounts.Find(path); !ok && !InImage(path) {
+		outer, _ := mounts.Find(resolved)
+		mounts.put(engine.Mount{Source: resolved, Target: path, ReadOnly: outer.ReadOnly})
+	}
+	return nil
 }
 
-// FilesAmong returns the real paths of those words of a command that name files which a session can mount.
-func FilesAmong(words []string) (paths []string) {
-	for _, word := range words {
-		if path, err := RealPath(word); err == nil && !hidesImage(path) {
-			paths = append(paths, path)
+// put replaces the mount at the same target.
+func (mounts *Mounts) put(m engine.Mount) {
+	*mounts = append(slices.DeleteFunc(*mounts, func(old engine.Mount) bool { return old.Target == m.Target }), m)
+}
+
+// userMounts returns the mounts of the user's files, and the Named files that no mount holds. private is hidden wherever it would show.
+func userMounts(spec Spec, private string) (mounts Mounts, staged []string, err error) {
+	if InImage(spec.Dir) {
+		return nil, nil, fmt.Errorf("a session mounts the current folder at its own path, and %s would hide the toolchain's; run tcb in your project's folder", spec.Dir)
+	}
+	reads := slices.Clone(spec.Reads)
+	if spec.Root != "" && !InImage(spec.Root) {
+		reads = append(reads, spec.Root)
+	}
+	writes := append([]string{spec.Dir}, spec.Writes...)
+	for i, paths := range [][]string{writes, reads} {
+		// Outer directories first, so that they make the inner ones unnecessary.
+		for _, path := range slices.SortedFunc(slices.Values(paths), func(a, b string) int { return cmp.Compare(len(a), len(b)) }) {
+			if err := mounts.add(path, i == 0); err != nil {
+				return nil, nil, err
+			}
 		}
 	}
-	return paths
-}
-
-func within(path, dir string) bool {
-	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
-}
-
-func hidesImage(path string) bool {
-	return slices.ContainsFunc(imageFolders, func(folder string) bool { return within(folder, path) || within(path, folder) })
-}
-
-// projectMounts gives the session dir to write, and what lies outside it to read.
-// A file brings its folder, where its headers and libraries are.
-func projectMounts(dir string, reads []string) ([]engine.Mount, error) {
-	if hidesImage(dir) {
-		return nil, fmt.Errorf("a session mounts the current folder at its own path, and %s would hide the toolchain's; run tcb in your project's folder", dir)
-	}
-	mounts := []engine.Mount{{Source: dir, Target: dir}}
-	for _, path := range reads {
-		if info, err := os.Stat(path); err == nil && !info.IsDir() && !hidesImage(filepath.Dir(path)) {
-			path = filepath.Dir(path)
+	for _, path := range spec.Named {
+		_, missing := os.Stat(path)
+		outer, mounted := mounts.Find(path)
+		switch {
+		case !mounted:
+			staged = append(staged, path)
+		case missing == nil && (outer.ReadOnly || isLink(path)):
+			err = mounts.add(path, true)
+		case outer.ReadOnly:
+			err = mounts.add(filepath.Dir(path), true)
 		}
-		if hidesImage(path) {
-			return nil, fmt.Errorf("a session cannot mount %s, which would hide the toolchain's own files; copy it into your project", path)
-		}
-		if !slices.ContainsFunc(mounts, func(m engine.Mount) bool { return within(path, m.Target) }) {
-			mounts = append(mounts, engine.Mount{Source: path, Target: path, ReadOnly: true})
+		if err != nil {
+			return nil, nil, err
 		}
 	}
-	return mounts, nil
+	if spec.ProtectGit {
+		mounts.protectGit(slices.Concat(writes, reads, spec.Named))
+	}
+	if resolved, err := filepath.EvalSymlinks(private); err == nil && !Within(spec.Dir, resolved) {
+		if _, ok := mounts.Find(resolved); ok {
+			mounts.put(engine.Mount{Target: resolved, ReadOnly: true})
+		}
+	}
+	return mounts, staged, nil
 }
 
-// someNames joins a few of a folder's entries with slashes. An engine behind a forwarded socket, or in a VM, may have another folder at its path.
-func someNames(dir string) string {
+func isLink(path string) bool {
+	_, err := os.Readlink(path)
+	return err == nil
+}
+
+// protectGit covers the repositories that hold one of the paths, and those directly under one.
+func (mounts *Mounts) protectGit(paths []string) {
+	var dirs []string
+	for _, path := range paths {
+		children, _ := os.ReadDir(path)
+		for _, child := range children {
+			if child.IsDir() {
+				dirs = append(dirs, filepath.Join(path, child.Name()))
+			}
+		}
+		for ; path != "/"; path = filepath.Dir(path) {
+			dirs = append(dirs, path)
+		}
+	}
+	for _, dir := range dirs {
+		if git, err := filepath.EvalSymlinks(filepath.Join(dir, ".git")); err == nil {
+			if outer, ok := mounts.Find(git); ok && !outer.ReadOnly {
+				mounts.put(engine.Mount{Source: git, Target: git, ReadOnly: true})
+			}
+		}
+	}
+}
+
+// someNames lists a few of a directory's entries. An engine behind a forwarded socket, or in a VM, may have another directory at its path.
+func someNames(dir string) []string {
 	folder, err := os.Open(dir)
 	if err != nil {
-		return ""
+		return nil
 	}
 	defer folder.Close()
 	names, _ := folder.Readdirnames(8)
 	// The engine's API would alter the others.
-	return strings.Join(slices.DeleteFunc(names, func(name string) bool { return !utf8.ValidString(name) }), "/")
+	return slices.DeleteFunc(names, func(name string) bool { return !utf8.ValidString(name) })
 }

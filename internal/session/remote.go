@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path"
 	"slices"
@@ -19,42 +18,57 @@ import (
 
 // OpenAnywhere is Open for a session that only reads the caller's files, and so also works on a remote engine.
 // It mounts what it can of them; Provide supplies the rest.
-func (h Host) OpenAnywhere(ctx context.Context, image images.Image, reads ...string) (*Session, error) {
+func (h Host) OpenAnywhere(ctx context.Context, spec Spec) (*Session, error) {
 	if h.Engine.Local() {
-		if s, err := h.Open(ctx, image, slices.DeleteFunc(reads, hidesImage)...); !errors.Is(err, engine.ErrUnshared) {
+		spec.Reads = slices.DeleteFunc(slices.Clone(spec.Reads), InImage)
+		if s, err := h.open(ctx, spec, true); !errors.Is(err, engine.ErrUnshared) {
 			return s, err
 		}
 	}
-	version, scriptDir, err := unpackScripts(ctx, h.Work)
+	scripts, err := h.UnpackScripts(ctx, spec.Scripts...)
 	if err != nil {
-		return nil, err
-	}
-	s := &Session{Image: image, cache: h.Work, cacheDir: h.Work.Path(workdir.Sessions, cacheName(image))}
-	if s.Dir, err = RealPath("."); err != nil {
 		return nil, err
 	}
 	files := map[string]string{}
-	err = fs.WalkDir(os.DirFS(scriptDir), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() {
-			files[path.Join(Scripts, name)] = path.Join(scriptDir, name)
-		}
-		return err
-	})
-	if err != nil {
+	for name := range workdir.SealOf(scripts) {
+		files[path.Join(Scripts, name)] = path.Join(scripts, name)
+	}
+	s := &Session{Spec: spec, Host: h, takesFiles: true}
+	container := s.containerSpec(nil)
+	container.Mounts = []engine.Mount{{Source: fmt.Sprintf("tcb-%s-%d", ImageName(spec.Image), os.Getuid()), Target: Home, Volume: true}}
+	container.Files = archive(files)
+	if err := s.start(ctx, container); err != nil {
+		_ = s.Close()
 		return nil, err
 	}
-	spec := s.containerSpec(version, nil)
-	spec.Mounts = []engine.Mount{{Source: fmt.Sprintf("tcb-%s-%d", cacheName(image), os.Getuid()), Target: Cache, Volume: true}}
-	spec.Files = archive(files)
-	return s, s.start(ctx, h.Engine, spec)
+	return s, nil
 }
 
-// Provide copies into the session, to their own paths, those of some files that it does not have mounted.
+// checkNothingWritten fails if a session whose root is writable has new files there, since they would end with it.
+func (s *Session) checkNothingWritten() error {
+	const find = `find / -xdev \( -path /usr -o -path /opt/llvm -o -path /etc -o -path /tcb -o -path /var/lib \) -prune -o -type f -size +0 -newer "$0" -print0`
+	out, _ := s.Output(context.Background(), "sh", "-c", find, "/usr/bin/find")
+	for name := range strings.SplitSeq(out, "\x00") {
+		_, mounted := s.Mounts.Find(name)
+		if _, provided := s.provided.Load(name); path.IsAbs(name) && !provided && !mounted {
+			return fmt.Errorf("the session wrote %s, which is not on this machine, so the file is lost; write to the current folder or one given with --mount PATH:rw, on a local engine", name)
+		}
+	}
+	return nil
+}
+
+// Provide copies files that a session from OpenAnywhere has not mounted to their own paths in it.
 func (s *Session) Provide(ctx context.Context, paths []string) error {
 	files := map[string]string{}
 	for _, name := range paths {
-		if !hidesImage(name) && !slices.ContainsFunc(s.mounts, func(m engine.Mount) bool { return within(name, m.Target) }) {
+		if _, mounted := s.user.Find(name); mounted || InImage(name) {
+			continue
+		}
+		s.provided.Store(name, true)
+		if staged, ok := s.Mounts.OnHost(name); !ok {
 			files[name] = name
+		} else if err := copyFile(name, staged, os.O_TRUNC); err != nil {
+			return err
 		}
 	}
 	if len(files) == 0 {
@@ -103,5 +117,5 @@ func (h Host) ReadImageFile(ctx context.Context, image images.Image, name string
 		return err
 	}
 	defer container.Close()
-	return status(container.Wait(to, os.Stderr))
+	return status(container.Wait(to, h.UI.Err))
 }

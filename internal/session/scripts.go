@@ -7,37 +7,40 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-
-	"github.com/tcb-dev/tcb/internal/workdir"
 )
 
 //go:embed scripts
-var scripts embed.FS
+var ownScripts embed.FS
 
-// Scripts is the folder in which the host has the sessions' scripts.
-func (h Host) Scripts(ctx context.Context) (string, error) {
-	_, dir, err := unpackScripts(ctx, h.Work)
-	return dir, err
+// UnpackScripts merges the directory "scripts" of each file system with the session's own, and returns the result on the host.
+func (h Host) UnpackScripts(ctx context.Context, sets ...fs.FS) (string, error) {
+	var trees []fs.FS
+	hash := sha256.New()
+	for _, set := range append([]fs.FS{ownScripts}, sets...) {
+		tree, err := fs.Sub(set, "scripts")
+		if err != nil {
+			return "", err
+		}
+		trees = append(trees, tree)
+		fmt.Fprintln(hash, Digest(tree))
+	}
+	return h.Work.Unpack(ctx, fmt.Sprintf("session-%.8x", hash.Sum(nil)), func(dir string) error {
+		for _, tree := range trees {
+			if err := os.CopyFS(dir, tree); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }
 
-func unpackScripts(ctx context.Context, root workdir.Dir) (version, dir string, err error) {
-	files, err := fs.Sub(scripts, "scripts")
-	if err != nil {
-		return "", "", err
-	}
+// Digest identifies the content of embedded files.
+func Digest(files fs.FS) string {
 	hash := sha256.New()
-	err = fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err
-		}
-		content, err := fs.ReadFile(files, name)
+	_ = fs.WalkDir(files, ".", func(name string, _ fs.DirEntry, _ error) error {
+		content, _ := fs.ReadFile(files, name)
 		fmt.Fprintf(hash, "%s %d %s", name, len(content), content)
-		return err
+		return nil
 	})
-	if err != nil {
-		return "", "", err
-	}
-	version = fmt.Sprintf("%.4x", hash.Sum(nil))
-	dir, err = root.Unpack(ctx, "session-"+version, func(dir string) error { return os.CopyFS(dir, files) })
-	return version, dir, err
+	return fmt.Sprintf("%x", hash.Sum(nil))
 }

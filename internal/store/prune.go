@@ -55,19 +55,23 @@ func (s Store) Prune(ctx context.Context, all bool, report func(string)) error {
 	if records > 0 {
 		report(fmt.Sprintf("%d build steps and build folders in the engine (%s)", records, Size(size)))
 	}
-	running, err := s.Engine.Sessions(ctx)
-	if err != nil {
+	if err := s.empty(report, workdir.Downloads, workdir.Sources, workdir.Logs); err != nil {
 		return err
 	}
-	for _, folder := range workdir.Folders {
+	idle, err := s.Work.IfNoSessions(func() error { return s.empty(report, workdir.Unpacked, workdir.Sessions) })
+	if !idle {
+		s.Display.Note("kept %s and %s, since a session is running", s.Work.Path(workdir.Sessions), s.Work.Path(workdir.Unpacked))
+	}
+	return err
+}
+
+func (s Store) empty(report func(string), folders ...string) error {
+	for _, folder := range folders {
 		dir := s.Work.Path(folder)
-		if running > 0 && (folder == workdir.Sessions || folder == workdir.Unpacked) {
-			s.Display.Note("kept %s, since a session is running", dir)
-			continue
-		}
 		done := s.Display.Wait("empty " + dir)
 		size, err := s.Work.Empty(folder)
-		if done(); err != nil {
+		done()
+		if err != nil {
 			return err
 		}
 		if size > 0 {

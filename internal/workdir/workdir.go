@@ -1,10 +1,9 @@
-// Package workdir lays out the folder in which tcb keeps what it can make again.
+// Package workdir lays out the work folder, in which tcb keeps what it can make again. Users know it as TCB_CACHE_DIR.
 package workdir
 
 import (
 	"context"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -13,15 +12,15 @@ import (
 	"github.com/gofrs/flock"
 )
 
-// Dir is the cache's root.
+// Dir is the work folder.
 type Dir string
 
-// The cache's folders. Nothing else under the root is tcb's.
+// The work folder's directories. Nothing else under the root is tcb's.
 const (
 	Downloads = "downloads"
 	// Unpacked holds files from tcb's own binary and from packages.
 	Unpacked = "unpacked"
-	// Sessions holds compiled passes and the debuggers' indexes, by image.
+	// Sessions holds each image's entries: compiled passes, precompiled headers and the debuggers' indexes.
 	Sessions = "sessions"
 	// Sources holds copies of each image's headers and sources, for editors.
 	Sources = "sources"
@@ -31,12 +30,12 @@ const (
 // Folders lists them all.
 var Folders = []string{Downloads, Unpacked, Sessions, Sources, Logs}
 
-// Path names something in the cache.
+// Path names something in the work folder.
 func (d Dir) Path(parts ...string) string {
 	return filepath.Join(append([]string{string(d)}, parts...)...)
 }
 
-// Make creates a folder in the cache. Only its owner can enter, since it holds copies of their code.
+// Make creates a directory in the work folder. Only its owner can enter, since it holds copies of their code.
 func (d Dir) Make(parts ...string) (string, error) {
 	path := d.Path(parts...)
 	if err := os.MkdirAll(path, 0o700); err != nil {
@@ -67,10 +66,11 @@ func (d Dir) Draft(ctx context.Context, parts ...string) (path string, release f
 	return path, release, nil
 }
 
-// Unpack returns a folder that fill has filled, now or earlier. name must follow from the content.
+// Unpack returns a folder that fill has filled, now or earlier. A damaged one is filled again. name must follow from the content.
 func (d Dir) Unpack(ctx context.Context, name string, fill func(dir string) error) (string, error) {
 	path := d.Path(Unpacked, name)
-	if _, err := os.Stat(path); err == nil {
+	seal := path + ".seal"
+	if ReadSeal(seal).Matches(path) {
 		return path, nil
 	}
 	draft, release, err := d.Draft(ctx, Unpacked)
@@ -78,13 +78,23 @@ func (d Dir) Unpack(ctx context.Context, name string, fill func(dir string) erro
 		return "", err
 	}
 	defer release()
-	if _, err := os.Stat(path); err == nil {
+	if ReadSeal(seal).Matches(path) {
 		return path, nil
 	}
 	if err := os.Mkdir(draft, 0o700); err != nil {
 		return "", err
 	}
 	if err := fill(draft); err != nil {
+		return "", err
+	}
+	if err := SealOf(draft).Write(seal); err != nil {
+		return "", err
+	}
+	// What is there may be whole and in use, and only have lacked its seal.
+	if ReadSeal(seal).Matches(path) {
+		return path, nil
+	}
+	if err := Remove(path); err != nil {
 		return "", err
 	}
 	return path, os.Rename(draft, path)
@@ -104,7 +114,7 @@ func (d Dir) Scratch() (*os.File, error) {
 }
 
 // ownName matches what tcb puts in its folders. TCB_CACHE_DIR may lead to some that hold the user's files too.
-var ownName = regexp.MustCompile(`^(([a-z]+-)?[0-9a-f]{8,}(\.log)?|partial|pushed|lock|draft\d*|lldb\d+)$`)
+var ownName = regexp.MustCompile(`^(([a-z]+-)?[0-9a-f]{8,}(\.log|\.seal)?|partial|pushed|lock|draft\d*|lldb\d+)$`)
 
 // Empty removes all that is tcb's from one of the Folders, and returns its size.
 func (d Dir) Empty(folder string) (size int64, err error) {
@@ -114,16 +124,8 @@ func (d Dir) Empty(folder string) (size int64, err error) {
 			continue
 		}
 		path := d.Path(folder, entry.Name())
-		_ = filepath.WalkDir(path, func(name string, entry fs.DirEntry, err error) error {
-			if err == nil && entry.IsDir() {
-				// A session may have made it read-only.
-				_ = os.Chmod(name, 0o700)
-			} else if info, err := os.Lstat(name); err == nil {
-				size += info.Size()
-			}
-			return nil
-		})
-		if err := os.RemoveAll(path); err != nil {
+		size += diskUsage(path)
+		if err := Remove(path); err != nil {
 			return size, fmt.Errorf("cannot empty the cache: %w; remove that by hand", err)
 		}
 	}

@@ -47,7 +47,7 @@ func TestUnpackFillsOnceAndDropsAKilledDraft(t *testing.T) {
 			}
 		})
 	}
-	if group.Wait(); fills.Load() != 1 || !slices.Equal(files(dir), []string{"unpacked/lock", "unpacked/name/whole"}) {
+	if group.Wait(); fills.Load() != 1 || !slices.Equal(files(dir), []string{"unpacked/lock", "unpacked/name/whole", "unpacked/name.seal"}) {
 		t.Errorf("%d fills left %v", fills.Load(), files(dir))
 	}
 }

@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 
 sys.path[:0] = ["/tcb/session/python"]
-sys.pycache_prefix = "/tcb/cache/bytecode"
+sys.pycache_prefix = "/tcb/cache/derived/bytecode"
 
 import lldb
 from lldb_places import places, serve

@@ -5,7 +5,7 @@ import sys
 from typing import Any
 
 sys.path[:0] = ["/tcb/session/python"]
-sys.pycache_prefix = "/tcb/cache/bytecode"
+sys.pycache_prefix = "/tcb/cache/derived/bytecode"
 
 import lldb
 import lldb_common

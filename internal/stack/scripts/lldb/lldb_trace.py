@@ -11,7 +11,7 @@ from collections import Counter, defaultdict
 from typing import Any
 
 sys.path[:0] = ["/tcb/session/python"]
-sys.pycache_prefix = "/tcb/cache/bytecode"
+sys.pycache_prefix = "/tcb/cache/derived/bytecode"
 
 import lldb
 from common import SCRATCH, Failure, run, say

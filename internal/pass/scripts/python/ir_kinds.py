@@ -5,7 +5,7 @@ import re
 import time
 from typing import Any
 
-from common import PREFIX, SCRATCH, read
+from common import PREFIX, read
 
 # Where a pass starts: find_passes.py makes these.
 Entry = dict[str, Any]
@@ -40,7 +40,7 @@ def frame_that_matters(frames: list[tuple[str, str, bool]]) -> int:
 
 def wait_for_plan() -> dict[str, Any]:
     """The debugger starts while the pass compiles. tcb then sends what to run."""
-    while not (text := read(SCRATCH + "/plan.json")).endswith(b"\n"):
+    while not (text := read("/tcb/work/plan.json")).endswith(b"\n"):
         time.sleep(0.005)
     return dict(json.loads(text))
 

@@ -14,7 +14,7 @@ from typing import Any
 SCRIPTS = "/tcb/session"
 CACHE = "/tcb/cache"
 # What these scripts made, apart from what those of another tcb did.
-MADE = f"{CACHE}/{os.environ.get('TCB_SCRIPTS')}"
+MADE = CACHE + "/made"
 SCRATCH = "/tcb/scratch"
 PREFIX = "/opt/llvm"
 OPT = PREFIX + "/bin/opt"

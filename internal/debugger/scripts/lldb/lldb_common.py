@@ -12,7 +12,7 @@ SETUP = [
     "settings set show-progress false",
     "settings set use-source-cache false",
     "settings set symbols.enable-lldb-index-cache true",
-    f"settings set symbols.lldb-index-cache-path {CACHE}/lldb-index",
+    f"settings set symbols.lldb-index-cache-path {CACHE}/derived/lldb-index",
     *(["settings set use-color false"] if os.environ.get("NO_COLOR") else []),
 ]
 
