@@ -1,0 +1,49 @@
+package debugger
+
+// Plan tells a script how to run a program of the toolchain to its first stop.
+type Plan struct {
+	Program string   `json:"program"`
+	Args    []string `json:"args"`
+	// Printer is the library to preload, which prints IR.
+	Printer string `json:"printer"`
+	// Entries are where the pass starts. They are not used if there are Breaks.
+	Entries []Entry      `json:"entries"`
+	Breaks  []Breakpoint `json:"breaks"`
+	// Function limits every stop to one IR function, unless it is empty.
+	Function string `json:"function"`
+	// Commands run after the first stop, and with Batch the debugger then exits.
+	Commands []string `json:"commands"`
+	Batch    bool     `json:"batch"`
+}
+
+// Entry is a function in which a pass starts.
+type Entry struct {
+	// Library is the file that holds it, and Address where that file has it. Both are empty for a function that is known by name alone.
+	Library string `json:"library"`
+	Address uint64 `json:"address"`
+	// Function is its name without parameters, and Symbol its mangled name if that is known.
+	Function string `json:"function"`
+	Symbol   string `json:"symbol"`
+	// File is empty without debug information. AloneOnLine says that no other function starts on the Line.
+	File        string `json:"file"`
+	Line        int    `json:"line"`
+	AloneOnLine bool   `json:"alone_on_line"`
+}
+
+// Request is a script's question to tcb: one line of JSON on a new connection to Port.
+type Request struct {
+	// Ask is "plan", "rebuild" for a new plan after an edit, "verdict" on the Event, or "printer" for a plan that has only that.
+	Ask   string `json:"ask"`
+	Event *Event `json:"event"`
+}
+
+// Reply is one line of JSON. Replies with a Message, which is for the user, may come before the last.
+type Reply struct {
+	Message string   `json:"message"`
+	Error   string   `json:"error"`
+	Plan    *Plan    `json:"plan"`
+	Verdict *Verdict `json:"verdict"`
+}
+
+// Port is where tcb listens on the session's loopback.
+const Port = 5040
