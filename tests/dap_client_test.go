@@ -205,6 +205,9 @@ func (c *dapClient) disconnect() {
 // die closes the streams, as a killed editor's are.
 func (c *dapClient) die() {
 	c.Helper()
+	if c.containers() == "" {
+		c.Fatal("the session's container is not listed")
+	}
 	c.stdout.Close()
 	c.stdin.Close()
 	_ = c.cmd.Wait()

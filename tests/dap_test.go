@@ -134,7 +134,7 @@ program = ["./demo", "a b"]
 	c.stopsAt("configurationDone", "src/demo.c", 35)
 	c.matches(c.output+d.read("log"), `(?s)is run only with --build.*\nbuilt\nbuilt\n$`)
 	c.die()
-	d.shell("pidof edited").want(1)
+	d.hasEnded("edited")
 
 	c = d.startAdapter("device", "--pid", "1")
 	c.refused("attach", "may not debug it")

@@ -63,7 +63,7 @@ func launchScenario(d standIn) {
 	// With no --break it stops at main, and the program ends with the session.
 	d.shell("cp demo doomed").want(0)
 	d.debug("--cwd", d.remote, "--", "doomed", "loop").want(0, `main\(argc=2.* at demo.c:35`)
-	d.shell("pidof doomed").want(1)
+	d.hasEnded("doomed")
 	d.debug("--break", "wrok", "--", d.remote+"/demo").want(42, "the breakpoint wrok matches no code", "ended without stopping")
 	d.debug("--", "./absent").want(1, "the device has no program /data/local/tmp/./absent; send it with --push")
 	d.debug("--cwd", "/absent", "--", "./demo").want(1, "the device has no folder /absent")
@@ -141,7 +141,7 @@ func waitScenario(d standIn) {
 	cmd = d.interactive("--name", "never-comes", "--wait")
 	watchOutput(d.T, cmd).await("waiting for")
 	must(d.T, cmd.Process.Kill())
-	eventually(d.T, "nothing polls", func() bool { return d.shell("grep -l 'never-come[s]' /proc/[0-9]*/cmdline").stdout == "" })
+	d.noProcess("never-comes")
 	d.containerIsGone()
 }
 
@@ -160,7 +160,7 @@ func appScenario(d standIn) {
 	d.debug("--package", "com.example.absent").want(1, "com.example.absent is not installed")
 	d.shell("cp libwork.so ..; cp demo ../com.example.app").want(0)
 	d.debug("--package", "com.example.app", "--break", "work", "-x", "continue").want(0, `(?s)work\(n=7\).*art_sigsegv_fault at demo.c`)
-	d.shell("pidof com.example.app").want(1)
+	d.hasEnded("com.example.app")
 
 	pid := d.spawn("demo", "com.example.app", "loop")
 	d.debug("--package", "com.example.app", "--break", "work").want(0, "is running already", inWork)
@@ -221,7 +221,7 @@ func signalScenario(d standIn, signal syscall.Signal) {
 	interrupt("--pid", pid)
 	d.livesOn(pid)
 	interrupt("--", d.remote+"/"+name, "loop")
-	d.shell("pidof " + name).want(1)
+	d.hasEnded(name)
 }
 
 func TestDeviceGoesAway(t *testing.T) {

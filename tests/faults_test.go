@@ -102,20 +102,13 @@ func (l faultLab) strike(v victim, fault string, share float64, usual time.Durat
 
 func (l faultLab) nothingIsLeft() {
 	l.Helper()
-	const list = `docker ps -aq; docker images -qf dangling=true
-		find "$0/tmp" -mindepth 1
-		find "$0/cache" -name 'draft*' -o -name '*.tmp' -o -path '*/partial/*' ! -name '*.lock'
-		find /proc/[0-9]*/exe -lname "$1" 2>/dev/null`
-	left := ""
-	defer func() {
-		if left != "" {
-			l.Log("left:", left)
-		}
-	}()
-	eventually(l.T, "nothing is left", func() bool {
-		left = l.run("sh", "-c", list, l.disk, tcbPath).stdout
-		return left == ""
-	})
+	// Processes come and go while /proc is read, so the last line checks that this shell was seen.
+	const list = `docker ps -a --format 'left: container {{.ID}}'
+		docker images -f dangling=true --format 'left: image {{.ID}}'
+		find "$0/tmp" -mindepth 1 -printf 'left: %p\n'
+		find "$0/cache" \( -name 'draft*' -o -name '*.tmp' -o -path '*/partial/*' ! -name '*.lock' \) -printf 'left: %p\n'
+		find /proc/[0-9]*/exe -lname "$1" -printf 'left: %p\n' -o -path /proc/$$/exe -printf 'saw this shell\n' 2>/dev/null || true`
+	nothingMatches(l.T, func() result { return l.run("sh", "-ec", list, l.disk, tcbPath) }, "saw this shell", "left: ")
 }
 
 func (l faultLab) victims() []victim {

@@ -129,7 +129,7 @@ func cacheScenario(t *testing.T, engine *privateEngine, cache, files string) {
 	hex := func(tag string) string { return strings.TrimPrefix(digests[tag], "sha256:") }
 	r.run("sh", "-ec", `find "$0" -name index.json -o -path '*/current/link' | while read -r f; do sed -i "s/$1/$2/" "$f"; done`, files, hex(tags[0]), hex(tags[1])).want(0)
 	r.pullAnew(nine, tags[0]).want(1, "cannot use the cache .*: llvm-9-debug-\\w+ holds the image of another key")
-	r.run("docker", "inspect", tags[0]).want(1)
+	r.run("docker", "inspect", tags[0]).want(1, "(?i)no such object")
 	r.plant(nine...)
 	r.build(nine, "--push").want(0, "publish to .*: done")
 	r.pullAnew(nine, tags[0]).want(0)
@@ -137,7 +137,7 @@ func cacheScenario(t *testing.T, engine *privateEngine, cache, files string) {
 	// Every layer gets a wrong byte.
 	r.run("find", files, "-type", "f", "-size", "+1M", "-exec", "sh", "-c", `printf oops | dd conv=notrunc bs=1 seek=99999 of="$0"`, "{}", ";").want(0)
 	r.pullAnew(nine, tags[0]).want(1, `cannot use the cache .*: the layer sha256:\w+: .*checksum`)
-	r.run("docker", "inspect", tags[0]).want(1)
+	r.run("docker", "inspect", tags[0]).want(1, "(?i)no such object")
 }
 
 func cacheFaults(t *testing.T, engine *privateEngine) {
@@ -164,12 +164,12 @@ func cacheFaults(t *testing.T, engine *privateEngine) {
 	r.build(nine, "--push").want(0)
 	g.diesAfter(4 << 20)
 	r.pullAnew(nine, tag).want(1, "cannot use the cache .*: the layer")
-	r.run("docker", "inspect", tag).want(1)
+	r.run("docker", "inspect", tag).want(1, "(?i)no such object")
 	g.start()
 	r.pullAnew(nine, tag).want(0)
 
 	// The folder fills up, and then has room.
-	const fill = `mount -t tmpfs -o size=4m tmpfs "$0"; ! "$@" || exit; find "$0" -size +1M -o -name index.json | sed 's/^/left: /'; mount -o remount,size=20m "$0"; "$@"`
+	const fill = `mount -t tmpfs -o size=4m tmpfs "$0"; ! "$@" || exit; find "$0" \( -size +1M -o -name index.json \) -printf 'left: %p\n'; mount -o remount,size=20m "$0"; "$@"`
 	dir := t.TempDir()
 	full := asRoot(slices.Concat([]string{"unshare", "--mount", "env"}, r.env, []string{"sh", "-ec", fill, dir, tcbPath, "build", "--push", "--cache", dir}, nine)...).Args
 	if got := r.run(full[0], full[1:]...).want(0, "(?s)no space left on device.*the cache has it as"); strings.Contains(got.stdout, "left:") {

@@ -96,16 +96,37 @@ func (d standIn) interactive(args ...string) *exec.Cmd {
 // livesOn checks that a looping process is let go of, and survives the places where its breakpoints were.
 func (d standIn) livesOn(pid string) {
 	d.Helper()
-	eventually(d.T, "the process is not traced", func() bool { return d.shell("grep -q 'TracerPid:.[1-9]' /proc/"+pid+"/status").code != 0 })
+	eventually(d.T, "the process is not traced", func() bool { return d.shell("grep -q 'TracerPid:.0$' /proc/"+pid+"/status").code == 0 })
 	d.shell("sleep 0.3; grep State /proc/"+pid+"/status && kill -9 "+pid).want(0, `State:\s+[SR]`)
+}
+
+// noLine waits until a command on the device prints the landmark, and no line with an unwanted text.
+func (d standIn) noLine(command, landmark string, unwanted ...string) {
+	d.Helper()
+	list := func() result {
+		return d.run("docker", "exec", "--env=PATH=/system/bin:/usr/bin", d.name+"-device", "sh", "-c", command)
+	}
+	nothingMatches(d.T, list, landmark, unwanted...)
+}
+
+// noProcess waits until no process has a text in its command line.
+func (d standIn) noProcess(text string) {
+	d.Helper()
+	d.noLine("ps -A -w -o ARGS", "ps -A", text)
+}
+
+// hasEnded checks that no process has a name. The device answers, since docker's own failure also gives exit code 1.
+func (d standIn) hasEnded(name string) {
+	d.Helper()
+	d.shell("pidof "+name+"; echo pidof gave $?").want(0, "^pidof gave 1\n$")
 }
 
 // clean checks that no session has left anything.
 func (d standIn) clean() {
 	d.Helper()
-	const leftovers = `ps -A -o ARGS | grep 'lldb-serve[r]'; grep 'tcb[.]' /proc/net/unix
-		find /data -name 'tcb.*' -o -name lldb -o -name 'lldb-serve?-*.*'`
-	eventually(d.T, "the device is clean", func() bool { return d.shell(leftovers).stdout == "" })
+	d.noProcess("lldb-server")
+	d.noLine("cat /proc/net/unix", "RefCount", "tcb.")
+	d.noLine(`find /data -name 'tcb.*' -o -name lldb -o -name 'lldb-serve?-*.*' -o -path /data/local/tmp`, "/data/local/tmp\n", "tcb.", "lldb")
 	if forwards := d.run("docker", "exec", d.name+"-adb", "adb", "forward", "--list").want(0).stdout; strings.TrimSpace(forwards) != "" {
 		d.Errorf("forwards are left: %s", forwards)
 	}
