@@ -17,6 +17,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/rogpeppe/go-internal/testscript"
+
 	"github.com/tcb-dev/tcb/images"
 )
 
@@ -72,7 +74,9 @@ func (r runner) tcb(args ...string) result {
 
 func (r runner) write(name, content string) {
 	r.Helper()
-	must(r.T, os.WriteFile(filepath.Join(r.dir, name), []byte(content), 0o644))
+	path := filepath.Join(r.dir, name)
+	must(r.T, os.MkdirAll(filepath.Dir(path), 0o755))
+	must(r.T, os.WriteFile(path, []byte(content), 0o644))
 }
 
 func (r runner) read(name string) string {
@@ -168,6 +172,23 @@ func llvm10(t *testing.T) images.Image {
 	return toolchain(t, "--prefix", llvm10Prefix(t))
 }
 
+// demoLLVM is the debug LLVM 11 that `make demo` builds. That takes too long to do here, so only CI insists on it.
+func demoLLVM(t *testing.T) images.Image {
+	t.Helper()
+	r := runner{T: t}
+	key := strings.TrimSpace(r.tcb("key", "llvm", "--version", "11", "--debug").want(0).stdout)
+	var all []images.Image
+	must(t, json.Unmarshal([]byte(r.tcb("ls", "--json").want(0).stdout), &all))
+	if i := slices.IndexFunc(all, func(image images.Image) bool { return image.Key == key }); i >= 0 {
+		return all[i]
+	}
+	if os.Getenv("CI") != "" {
+		t.Fatal("the debug LLVM is missing; run `make demo` first")
+	}
+	t.Skip("the debug LLVM is left out, since `make demo` has not built it")
+	return images.Image{}
+}
+
 // sessionEnv is the environment in which a scenario reaches the user's engine and cache.
 func sessionEnv(t *testing.T, image images.Image) []string {
 	t.Helper()
@@ -187,13 +208,24 @@ func sessionEnv(t *testing.T, image images.Image) []string {
 }
 
 // scenarios runs those that every toolchain must pass, and for one with symbols those about them.
+// A legacy.txtar is only for an LLVM that has the legacy pass manager.
 func scenarios(t *testing.T, image images.Image) {
 	t.Helper()
 	m := image.Manifest
 	conditions := map[string]bool{"legacy": m.LegacyPasses, "clang": m.Has("clang") || m.Major() == 13 || m.Major() == 19, "assertions": m.Assertions}
-	t.Run("each", func(t *testing.T) { scripts(t, "each", conditions, sessionEnv(t, image)...) })
+	anyManager, err := filepath.Abs("testdata/passes/any_manager.cpp")
+	must(t, err)
+	run := func(dir string) {
+		params := scriptParams(dir, conditions, append(sessionEnv(t, image), "ANY_MANAGER="+anyManager)...)
+		paths, err := filepath.Glob(params.Dir + "/*.txtar")
+		must(t, err)
+		params.Dir = ""
+		params.Files = slices.DeleteFunc(paths, func(path string) bool { return filepath.Base(path) == "legacy.txtar" && !m.LegacyPasses })
+		t.Run(dir, func(t *testing.T) { testscript.Run(t, params) })
+	}
+	run("each")
 	if m.DebugInfo {
-		t.Run("debug", func(t *testing.T) { scripts(t, "debug", conditions, sessionEnv(t, image)...) })
+		run("debug")
 	}
 	if m.DebugInfo && m.LegacyPasses {
 		t.Run("adapter", func(t *testing.T) { passAdapterScenario(t, image) })
@@ -204,6 +236,8 @@ func TestToolchains(t *testing.T) {
 	t.Run("10", func(t *testing.T) { scenarios(t, llvm10(t)) })
 	t.Run("14", func(t *testing.T) { scenarios(t, packaged(t, "14")) })
 	t.Run("19", func(t *testing.T) { scenarios(t, packaged(t, "19")) })
+	t.Run("22", func(t *testing.T) { scenarios(t, packaged(t, "22")) })
+	t.Run("11-debug", func(t *testing.T) { scenarios(t, demoLLVM(t)) })
 }
 
 func TestSessions(t *testing.T) {

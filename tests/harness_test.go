@@ -32,14 +32,9 @@ func TestMain(m *testing.M) {
 	if examples, err = filepath.Abs("../examples"); err != nil {
 		log.Fatal(err)
 	}
-	build := exec.Command("go", "build", "-o", tcbPath, "../cmd/tcb")
-	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		// tcb then exits with 66 after a race, which fails its test.
-		racing, build.Args = true, slices.Insert(build.Args, 2, "-race")
-	} else {
-		build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	}
-	if out, err := build.CombinedOutput(); err != nil {
+	if given := os.Getenv("TCB_TEST_BINARY"); given == "" {
+		buildTCB()
+	} else if out, err := exec.Command("cp", given, tcbPath).CombinedOutput(); err != nil {
 		log.Fatalf("%v\n%s", err, out)
 	}
 	// Packages come from the machine's own mirror alone, unless the caller names a snapshot.
@@ -51,10 +46,27 @@ func TestMain(m *testing.M) {
 	os.Exit(code)
 }
 
+func buildTCB() {
+	build := exec.Command("go", "build", "-o", tcbPath, "../cmd/tcb")
+	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		// tcb then exits with 66 after a race, which fails its test.
+		racing, build.Args = true, slices.Insert(build.Args, 2, "-race")
+	} else {
+		build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	}
+	if out, err := build.CombinedOutput(); err != nil {
+		log.Fatalf("%v\n%s", err, out)
+	}
+}
+
 // scripts runs a folder of scenarios with extra variables. Each starts with the examples in its folder.
 func scripts(t *testing.T, dir string, conditions map[string]bool, env ...string) {
 	t.Helper()
-	testscript.Run(t, testscript.Params{
+	testscript.Run(t, scriptParams(dir, conditions, env...))
+}
+
+func scriptParams(dir string, conditions map[string]bool, env ...string) testscript.Params {
+	return testscript.Params{
 		Dir:                 filepath.Join("testdata", dir),
 		RequireExplicitExec: true,
 		Setup: func(e *testscript.Env) error {
@@ -72,7 +84,7 @@ func scripts(t *testing.T, dir string, conditions map[string]bool, env ...string
 			return false, errors.New("unknown condition")
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"status": status},
-	})
+	}
 }
 
 // status CODE COMMAND... runs a command that must end with an exit code.
