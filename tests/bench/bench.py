@@ -11,6 +11,8 @@ import tempfile
 import time
 from pathlib import Path
 
+import sessions
+
 ROOT = Path(__file__).resolve().parents[2]
 TCB = str(ROOT / "bin/tcb")
 USER_CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
@@ -39,38 +41,6 @@ def by_hand(image, folder, source, *arguments):
     return json.loads(output("docker", "run", *options, image, "python3", "-B", "/repo/tests/bench/by_hand.py", *arguments))
 
 
-def edit(folder):
-    with open(folder / "count.cpp", "a") as file:
-        file.write(f"int edit{time.time_ns()};\n")
-
-
-def edit_to_breakpoint(tag, folder, *options):
-    times = []
-    for _ in range(4):
-        edit(folder)
-        command = [TCB, "pass", "debug", "count.cpp", "two.ll", "--toolchain", tag, "--batch", *options]
-        seconds, text = timed(*command, cwd=folder, stderr=subprocess.DEVNULL)
-        assert "unsigned Total" in text, text
-        times.append(seconds)
-    # The first is not after an edit: it also builds the header and the helpers.
-    return statistics.median(times[1:]), times[0]
-
-
-def rerun(tag, folder):
-    command = [TCB, "pass", "debug", "count.cpp", "two.ll", "--toolchain", tag]
-    with subprocess.Popen(command, cwd=folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as gdb:
-        times = []
-        next(line for line in gdb.stdout if "unsigned Total" in line)
-        for _ in range(5):
-            edit(folder)
-            start = time.perf_counter()
-            print("rerun", file=gdb.stdin, flush=True)
-            next(line for line in gdb.stdout if "unsigned Total" in line)
-            times.append(time.perf_counter() - start)
-        gdb.communicate("quit\n")
-    return statistics.median(times)
-
-
 def compressed_size(tag):
     return int(output("bash", "-o", "pipefail", "-c", 'docker save "$1" | gzip | wc -c', "bash", tag))
 
@@ -92,26 +62,13 @@ def stops_by_hand(tag, source, options):
 
 
 def stops(tag):
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(shutil.copytree(ROOT / "examples", Path(name, "pass")))
-        stop, first = edit_to_breakpoint(tag, folder)
-        lldb, _ = edit_to_breakpoint(tag, folder, "--debugger", "lldb")
-        look, _ = edit_to_breakpoint(tag, folder, "-x", "bt", "-x", "print F")
-        again = rerun(tag, folder)
-        plugin = output(TCB, "pass", "build", str(folder / "count.cpp"), "--toolchain", tag, cwd=folder).strip()
-        (check,) = alternate(5, [TCB, "pass", "check", str(folder / plugin), "--toolchain", tag])
-    return {"stop": stop, "first": first, "lldb": lldb, "look": look, "rerun": again, "check": check}
+    return sessions.measure(tag, [TCB])[0]
 
 
 def stop_rows(theirs, ours):
-    return [
-        ("edit to breakpoint, gdb", "ms", theirs.get("stop"), ours["stop"]),
-        ("  and then bt and the IR of F", "ms", theirs.get("look"), ours["look"]),
-        ("edit to breakpoint, lldb", "ms", None, ours["lldb"]),
-        ("first breakpoint in a new image", "ms", None, ours["first"]),
-        ("edit to breakpoint, rerun", "ms", None, ours["rerun"]),
-        ("pass check", "ms", None, ours["check"]),
-    ]
+    """The manual way of the project's row is to run its one built plugin. The shell has a row of its own."""
+    theirs = {"stop": theirs.get("stop"), "look": theirs.get("look"), "project": ours["plugin"]}
+    return [(label, "ms", theirs.get(name), ours[name]) for name, label in sessions.LABELS.items() if name not in ("shell", "plugin")]
 
 
 def print_table(rows):
@@ -131,7 +88,16 @@ def main():
     parser.add_argument(
         "--edits-only", metavar="IMAGE", help="time only the way to the breakpoint, with an image and the kept manual build"
     )
+    parser.add_argument("--sessions-only", metavar="IMAGE", help="time only tcb's sessions, with an image whose LLVM is 16 or older")
+    parser.add_argument("--tcb", action="append", metavar="BINARY", help="the tcb for --sessions-only; repeat it to compare binaries")
+    parser.add_argument("--rounds", type=int, default=3, help="how often --sessions-only times each edit")
     options = parser.parse_args()
+    if options.sessions_only:
+        binaries = options.tcb or [TCB]
+        sessions.print_comparison(binaries, sessions.measure(options.sessions_only, binaries, options.rounds))
+        return
+    if options.tcb:
+        parser.error("--tcb needs --sessions-only")
     build = [TCB, "build", "llvm", "--version", options.version, "--debug", "--jobs", options.jobs]
     plan = json.loads(output(*build, "--dry-run", "--json"))
     source = Path(os.environ.get("TCB_CACHE_DIR") or USER_CACHE, "tcb/downloads", plan["sources"][-1]["sha256"])
