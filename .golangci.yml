@@ -36,6 +36,7 @@ linters:
             - github.com/tcb-dev/tcb/internal/ndk
             - github.com/tcb-dev/tcb/internal/ui
             - github.com/tcb-dev/tcb/internal/remotecache
+            - github.com/tcb-dev/tcb/internal/source
           deny:
             - pkg: github.com/tcb-dev/tcb
         project:

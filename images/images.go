@@ -65,10 +65,20 @@ type Image struct {
 	Key      string   `json:"key"`
 	Size     int64    `json:"size"`
 	Manifest Manifest `json:"manifest"`
+	// Tags are all the tags that tcb gave the image, shortest first.
+	Tags []string `json:"-"`
 }
 
-// Own reports whether tag is the one that tcb gave the image. Images that
+// DigestTag names the image that has a digest in a cache.
+func DigestTag(product, digest string) string {
+	return "tcb-" + product + ":" + strings.Replace(digest, ":", "-", 1)
+}
+
+// IsDigestTag reports whether a tag was made by DigestTag.
+func IsDigestTag(tag string) bool { return strings.Contains(tag, ":sha256-") }
+
+// Own reports whether tag is one that tcb gave the image. Images that
 // are derived from it inherit its labels, but not its tag.
 func Own(tag string, m Manifest) bool {
-	return strings.HasPrefix(tag, "tcb-"+m.Product+":") && strings.HasSuffix(tag, fmt.Sprintf("-%.12s", m.Key))
+	return strings.HasPrefix(tag, "tcb-"+m.Product+":") && (strings.HasSuffix(tag, fmt.Sprintf("-%.12s", m.Key)) || IsDigestTag(tag))
 }

@@ -65,7 +65,7 @@ func TestSourceBuild(t *testing.T) {
 		}
 		r.tcb("shell", "--", "opt").want(0, `(?m)^12345 12$`, "exported: 1", "text: "+regexp.QuoteMeta(text))
 		r.tcb("shell", "--", "ls", "/opt/llvm/build/tcb").want(0, "ir.dwo", "support.dwo")
-		// P16: without the split DWARF gdb has no lines, and the image has it with no build tree.
+		// Without the split DWARF gdb has no lines, and the image has it with no build tree.
 		r.run("docker", "run", "--rm", "--network=none", "--tmpfs", "/opt/llvm/build", image.Tag, "gdb", "-batch", "-ex", "break main", "-ex", "echo", "opt").
 			want(0, "Could not find DWO CU")
 		r.tcb("shell", "--", "gdb", "-nx", "-batch", "-ex", "break Function.cpp:5", "-ex", "break llvm::twice", "-ex", "run", "-ex", "up", "-ex", "continue",
@@ -99,7 +99,7 @@ func TestSourceBuild(t *testing.T) {
 		}
 	})
 
-	t.Run("follows the edits to a checkout", func(t *testing.T) { editCheckout(engine.runner(t)) })
+	t.Run("follows the edits to a checkout", func(t *testing.T) { editCheckout(t, engine) })
 
 	t.Run("bad input leaves no image", func(t *testing.T) {
 		r := engine.runner(t)
@@ -109,7 +109,7 @@ func TestSourceBuild(t *testing.T) {
 		r.tcb(build("--debug", "--cmake", "MINI_FAULT=configure")...).want(1, `CMake Error.*\n +this source does not configure`)
 		r.tcb(build("--debug", "--cmake", "LLVM_ENABLE_RTTI=ON")...).want(1, "not what was asked for.*rtti is false, not true")
 
-		// B8: the error comes after more output than BuildKit keeps.
+		// The error comes after more output than BuildKit keeps.
 		failed := r.tcb(build("--debug", "--cmake", "MINI_FAULT=compile")...).
 			want(1, `command: /usr/bin/clang\+\+-16 .*opt.cpp\n.*opt.cpp:9:3: error: use of undeclared identifier`)
 		log, err := os.ReadFile(regexp.MustCompile(`whole log is in (\S+\.log)`).FindStringSubmatch(failed.stderr)[1])
@@ -200,7 +200,7 @@ func TestSourceBuild(t *testing.T) {
 
 	t.Run("removes only its own", func(t *testing.T) {
 		r := engine.runner(t)
-		r.run("docker", "create", "--name", "theirs", "theirs:derived").want(0)
+		r.run("docker", "create", "--pull=never", "--name", "theirs", "theirs:derived").want(0)
 		builder := engine.builder()
 		definition, err := llb.Scratch().File(llb.Mkfile("theirs", 0o644, []byte("theirs"))).Marshal(t.Context())
 		must(t, err)
@@ -229,7 +229,6 @@ func TestSourceBuild(t *testing.T) {
 	})
 }
 
-// B2.
 func TestDiskIsCheckedFirst(t *testing.T) {
 	t.Parallel()
 	r := startPrivateEngine(t, "200m").runner(t)
@@ -239,7 +238,6 @@ func TestDiskIsCheckedFirst(t *testing.T) {
 	}
 }
 
-// B5.
 func TestEngineIsFoundByContext(t *testing.T) {
 	t.Parallel()
 	engine := startPrivateEngine(t, "50m")

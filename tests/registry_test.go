@@ -20,6 +20,7 @@ import (
 	"testing"
 
 	"github.com/tcb-dev/tcb/images"
+	"github.com/tcb-dev/tcb/toolchains"
 )
 
 const password = "correct horse"
@@ -142,13 +143,23 @@ func (r runner) plant(build ...string) string {
 	r.Helper()
 	var name struct{ Image, Key string }
 	must(r.T, json.Unmarshal([]byte(r.tcb(append([]string{"key", "--json"}, build...)...).want(0).stdout), &name))
-	label, err := json.Marshal(images.Manifest{Format: images.Format, Key: name.Key, Product: build[0]})
+	return r.plantAs(name.Image, name.Key)
+}
+
+// plantAs gives the engine a small image of random bytes that claims to be a debug LLVM with a key.
+func (r runner) plantAs(tag, key string) string {
+	r.Helper()
+	major, _, _ := strings.Cut(strings.TrimPrefix(tag, "tcb-llvm:"), "-")
+	label, err := json.Marshal(images.Manifest{
+		Format: images.Format, Key: key, Product: images.LLVM, Kind: "debug", Arch: runtime.GOARCH,
+		Facts: images.Facts{LLVMVersion: major + ".0.1", DebugInfo: true, Assertions: true, Targets: []string{toolchains.Architectures[runtime.GOARCH]}},
+	})
 	must(r.T, err)
 	noise := make([]byte, 8<<20)
 	_, _ = rand.Read(noise)
 	dir := runner{r.T, r.TempDir(), r.env}
 	dir.write("noise", string(noise))
 	dir.run("tar", "-cf", "root.tar", "noise").want(0)
-	dir.run("docker", "import", "--change", fmt.Sprintf("LABEL %s='%s'", images.ManifestLabel, strings.TrimSpace(string(label))), "root.tar", name.Image).want(0)
-	return name.Image
+	dir.run("docker", "import", "--change", fmt.Sprintf("LABEL %s='%s'", images.ManifestLabel, strings.TrimSpace(string(label))), "root.tar", tag).want(0)
+	return tag
 }

@@ -57,10 +57,11 @@ func TestSharing(t *testing.T) {
 		if again := wasted() - before; again > 1<<20 {
 			t.Errorf("fetched %d bytes again", again)
 		}
-		if want, got := a.layers(llvm.Tag), b.layers(llvm.Tag); want != got {
+		pulled := b.build([]string{"llvm"}).want(0).image()
+		if want, got := a.layers(llvm.Tag), b.layers(pulled.Tag); want != got {
 			t.Errorf("published %s, pulled %s", want, got)
 		}
-		b.run("docker", "run", "--rm", "--network=none", llvm.Tag, "opt", "--version").want(0, "LLVM version 14")
+		b.run("docker", "run", "--rm", "--network=none", pulled.Tag, "opt", "--version").want(0, "LLVM version 14")
 		b.run("grep", "-rlF", password, g.dir+"/data", cache).want(1)
 	})
 	t.Run("in a registry", func(t *testing.T) {
@@ -71,6 +72,9 @@ func TestSharing(t *testing.T) {
 		dir := filepath.Join(t.TempDir(), "it's new")
 		cacheScenario(t, engine, dir, dir)
 	})
+	t.Run("a project's cache serves no other project", func(t *testing.T) { projectCaches(t, engine) })
+	t.Run("a digest names an image of any key", func(t *testing.T) { pinsOfOtherKeys(t, engine) })
+	t.Run("a push mends the cache", func(t *testing.T) { pushMends(t, engine) })
 	t.Run("faults", func(t *testing.T) { cacheFaults(t, engine) })
 }
 
@@ -89,7 +93,7 @@ func (r runner) build(what []string, flags ...string) result {
 // pullAnew removes an image and the downloads, and asks for it from the cache alone.
 func (r runner) pullAnew(what []string, tag string) result {
 	r.Helper()
-	r.run("docker", "rmi", tag)
+	r.tcb("rm", tag)
 	return r.with("TCB_CACHE_DIR="+r.TempDir()).build(what, "--cache-only")
 }
 
@@ -121,7 +125,7 @@ func cacheScenario(t *testing.T, engine *privateEngine, cache, files string) {
 		defer os.Remove(r.dir + "/tcb.toml")
 		return r.pullAnew([]string{"llvm"}, tags[0])
 	}
-	pin(digests[tags[1]]).want(1, "holds the image of another key")
+	pin(digests[tags[1]]).want(1, "not using the pinned image .*the major version is 10, not 9")
 	pin("sha256:"+strings.Repeat("0", 64)).want(1, "does not have sha256:0+, which tcb.toml pins")
 	pin(digests[tags[0]]).want(0)
 

@@ -20,6 +20,8 @@ type File struct {
 	URL string `json:"url,omitempty"`
 	// Checkout is the folder that the file is packed from. Its edits share a build folder.
 	Checkout string `json:"-"`
+	// Major is the LLVM version that a checkout declares, or 0. Only the estimate of the cost uses it.
+	Major int `json:"-"`
 }
 
 // Suite says where a Debian suite's files are kept.

@@ -33,7 +33,7 @@ func run() int {
 	fmt.Fprintln(os.Stderr, "tcb:", err)
 	// It comes as text from the engine and from sessions.
 	if strings.Contains(strings.ToLower(err.Error()), syscall.ENOSPC.Error()) {
-		fmt.Fprintln(os.Stderr, "A disk is full; make room, for example with tcb prune, and run the same command again")
+		fmt.Fprintln(os.Stderr, "A disk is full; free some space, for example with tcb rm, and run the same command again. A build resumes where it stopped")
 	}
 	if errors.As(err, &cli.UsageError{}) {
 		return 2

@@ -83,6 +83,7 @@ func indexPass(ctx context.Context, u *ui.UI, p *project.Project, file project.F
 	request, err := p.Session(o.toolchain, u.Display)
 	if r := request.Toolchain.Recipe; err == nil && r != nil {
 		err = withStore(ctx, u, func(s store.Store) error {
+			s.Shared = request.Toolchain.Cache
 			pinned, err := r.Pin(ctx, u.Display)
 			if err != nil {
 				return err

@@ -32,11 +32,6 @@ func (e *Engine) Load(ctx context.Context, archive io.Reader, tag string) error 
 	return e.Touch(ctx, tag)
 }
 
-// Touch makes an image the newest. Docker 20.10 notes the time of a tag only when it is set this way.
-func (e *Engine) Touch(ctx context.Context, tag string) error {
-	return e.client.ImageTag(ctx, tag, tag)
-}
-
 // Save writes an image as a docker archive.
 func (e *Engine) Save(ctx context.Context, name string, to io.Writer) error {
 	archive, err := e.client.ImageSave(ctx, []string{name})

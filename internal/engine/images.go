@@ -5,14 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"time"
 
 	"github.com/containerd/errdefs"
 	"github.com/docker/docker/api/types/filters"
 	"github.com/docker/docker/api/types/image"
-	"github.com/moby/buildkit/client"
 
 	"github.com/tcb-dev/tcb/images"
 )
@@ -35,7 +33,18 @@ func (e *Engine) Image(ctx context.Context, name string) (images.Image, error) {
 	if err != nil {
 		return images.Image{}, fmt.Errorf("cannot use %s: %w", name, err)
 	}
-	return images.Image{Tag: name, ID: found.ID, Key: manifest.Key, Size: found.Size, Manifest: manifest}, nil
+	return images.Image{Tag: name, ID: found.ID, Key: manifest.Key, Size: found.Size, Manifest: manifest, Tags: ownTags(found.RepoTags, manifest)}, nil
+}
+
+// ownTags returns the tags that tcb gave an image, shortest first.
+func ownTags(tags []string, manifest images.Manifest) (own []string) {
+	for _, tag := range tags {
+		if images.Own(tag, manifest) {
+			own = append(own, tag)
+		}
+	}
+	slices.SortFunc(own, func(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) })
+	return own
 }
 
 // Images lists the toolchains that tcb built, newest first.
@@ -47,12 +56,11 @@ func (e *Engine) Images(ctx context.Context) ([]images.Image, error) {
 	list := []images.Image{}
 	for _, summary := range summaries {
 		manifest, err := images.ParseManifest(summary.Labels[images.ManifestLabel])
-		i := slices.IndexFunc(summary.RepoTags, func(tag string) bool { return images.Own(tag, manifest) })
-		if err == nil && i >= 0 {
-			list = append(list, images.Image{Tag: summary.RepoTags[i], ID: summary.ID, Key: manifest.Key, Size: summary.Size, Manifest: manifest})
+		if tags := ownTags(summary.RepoTags, manifest); err == nil && len(tags) > 0 {
+			list = append(list, images.Image{Tag: tags[0], ID: summary.ID, Key: manifest.Key, Size: summary.Size, Manifest: manifest, Tags: tags})
 		}
 	}
-	// An image's own date is fixed, so its age is that of its tag.
+	// Every image has the same creation date, so the time of tagging gives the order.
 	tagged := map[string]time.Time{}
 	for _, img := range list {
 		if found, err := e.client.ImageInspect(ctx, img.ID); err == nil {
@@ -64,6 +72,14 @@ func (e *Engine) Images(ctx context.Context) ([]images.Image, error) {
 	})
 	return list, nil
 }
+
+// Tag gives an image another tag.
+func (e *Engine) Tag(ctx context.Context, name, tag string) error {
+	return e.client.ImageTag(ctx, name, tag)
+}
+
+// Touch makes the image with a tag the newest, by setting the tag again. Docker 20.10 does not record when a build or a load sets a tag.
+func (e *Engine) Touch(ctx context.Context, tag string) error { return e.Tag(ctx, tag, tag) }
 
 // Remove removes a tag, and with it the image unless it has another tag.
 func (e *Engine) Remove(ctx context.Context, name string) error {
@@ -81,39 +97,4 @@ func (e *Engine) RemoveUntagged(ctx context.Context, id string) error {
 		return err
 	}
 	return nil
-}
-
-// PruneBuildCache removes the builder's idle records whose description matches, and returns their number and size.
-func (e *Engine) PruneBuildCache(ctx context.Context, own *regexp.Regexp) (records int, size int64, err error) {
-	builder, err := e.Builder().dial(ctx)
-	if err != nil {
-		return 0, 0, err
-	}
-	defer builder.Close()
-	usage, err := builder.DiskUsage(ctx)
-	if err != nil {
-		return 0, 0, err
-	}
-	var ids []string
-	for _, record := range usage {
-		if own.MatchString(record.Description) {
-			ids = append(ids, "id=="+record.ID)
-		}
-	}
-	if len(ids) == 0 {
-		// No filter would mean everything.
-		return 0, 0, nil
-	}
-	pruned, done := make(chan client.UsageInfo), make(chan struct{})
-	go func() {
-		defer close(done)
-		for record := range pruned {
-			records++
-			size += record.Size
-		}
-	}()
-	err = builder.Prune(ctx, pruned, client.WithFilter(ids), client.PruneAll)
-	close(pruned)
-	<-done
-	return records, size, err
 }

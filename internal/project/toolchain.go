@@ -17,7 +17,8 @@ import (
 // Cache returns the team's cache that a flag, TCB_CACHE or tcb.toml names, or nil. It contacts nothing.
 func (p *Project) Cache(flag string) (*remotecache.Cache, error) {
 	location, abs := cmp.Or(flag, os.Getenv("TCB_CACHE")), p.Abs
-	if location == "" {
+	fromProject := location == ""
+	if fromProject {
 		file, err := p.File()
 		if err != nil || file.Cache == "" {
 			return nil, err
@@ -31,6 +32,7 @@ func (p *Project) Cache(flag string) (*remotecache.Cache, error) {
 	if err != nil {
 		return nil, UsageError{err}
 	}
+	cache.FromProject = fromProject
 	return cache, nil
 }
 

@@ -3,7 +3,6 @@ package remotecache
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,7 +16,7 @@ import (
 	"github.com/tcb-dev/tcb/internal/download"
 )
 
-// ErrMiss says that a cache works and lacks an image.
+// ErrMiss says that a cache works but does not have an image.
 var ErrMiss = errors.New("it does not have the image")
 
 // Limits on what is taken from a cache. A layer may have download.MaxSize.
@@ -31,12 +30,18 @@ type place interface {
 	fmt.Stringer
 	// image opens the image of a name, or if there is a digest that one. Nothing of it is verified yet.
 	image(ctx context.Context, name, digest string) (v1.Image, error)
-	// put makes the name visible last, and at once.
+	hasBlob(ctx context.Context, digest v1.Hash) bool
+	// put stores the blobs that are missing, and then sets the name atomically.
 	put(ctx context.Context, name string, image v1.Image) error
 }
 
 // Cache is a repository or a folder.
-type Cache struct{ place }
+type Cache struct {
+	place
+	// FromProject says that a tcb.toml named the cache, and not the user's own flag or variable.
+	// Its images then serve only commands that use the same cache.
+	FromProject bool
+}
 
 // IsFolder tells a folder from a repository, which starts with its registry's host.
 func IsFolder(location string) bool {
@@ -48,19 +53,16 @@ func IsFolder(location string) bool {
 func Open(location string) (*Cache, error) {
 	if IsFolder(location) {
 		dir, err := filepath.Abs(location)
-		return &Cache{folder(dir)}, err
+		return &Cache{place: folder(dir)}, err
 	}
 	repository, err := openRepository(location)
-	return &Cache{repository}, err
+	return &Cache{place: repository}, err
 }
 
-// nameOf is an engine's tag as a cache has it, where one repository holds all products.
+// nameOf turns an engine's tag into the image's name in a cache, where one repository holds all products.
 func nameOf(tag string) string { return strings.Replace(strings.TrimPrefix(tag, "tcb-"), ":", "-", 1) }
 
-// Wanted describes an image. Key and Digest may be empty.
-type Wanted struct{ Tag, Key, Digest string }
-
-// Entry is an image in a cache, whose manifests are verified and whose layers are yet to be.
+// Entry is an image in a cache, with verified manifests. Its layers are verified when they are fetched.
 type Entry struct {
 	images.Image
 	// Reference names it by its digest.
@@ -68,25 +70,52 @@ type Entry struct {
 	image     v1.Image
 }
 
-// Find looks an image up. The error is ErrMiss if it is merely absent.
-func (c *Cache) Find(ctx context.Context, wanted Wanted) (Entry, error) {
-	if _, err := v1.NewHash(wanted.Digest); wanted.Digest != "" && err != nil {
-		return Entry{}, fmt.Errorf("the digest %q is not sha256: and 64 hexadecimal digits", wanted.Digest)
-	}
-	image, err := c.image(ctx, nameOf(wanted.Tag), wanted.Digest)
+// Find looks up the image with an engine's tag, and checks its key unless that is empty. The error is ErrMiss if the image is absent.
+func (c *Cache) Find(ctx context.Context, tag, key string) (Entry, error) {
+	image, err := c.image(ctx, nameOf(tag), "")
 	if err != nil {
 		return Entry{}, err
 	}
-	entry, err := c.read(image, wanted.Tag)
-	switch {
-	case err != nil:
-		return Entry{}, err
-	case !strings.HasSuffix(entry.Reference, wanted.Digest):
-		return Entry{}, fmt.Errorf("it gave %s in place of %s", entry.Reference, wanted.Digest)
-	case !images.Own(wanted.Tag, entry.Manifest) || wanted.Key != "" && entry.Key != wanted.Key:
-		return Entry{}, fmt.Errorf("%s holds the image of another key, %.64q", cmp.Or(wanted.Digest, nameOf(wanted.Tag)), entry.Key)
+	entry, err := c.read(image, tag)
+	if err == nil && (!images.Own(tag, entry.Manifest) || key != "" && entry.Key != key) {
+		return Entry{}, fmt.Errorf("%s holds the image of another key, %s", nameOf(tag), entry.Key)
 	}
-	return entry, nil
+	return entry, err
+}
+
+// CheckDigest returns an error unless a digest is well formed.
+func CheckDigest(digest string) error {
+	if _, err := v1.NewHash(digest); err != nil || !strings.HasPrefix(digest, "sha256:") {
+		return fmt.Errorf("the digest %q is not sha256: and 64 hexadecimal digits", digest)
+	}
+	return nil
+}
+
+// FindDigest looks up the image with a digest, whatever its key. The entry has no tag. The error is ErrMiss if the image is absent.
+func (c *Cache) FindDigest(ctx context.Context, digest string) (Entry, error) {
+	image, err := c.image(ctx, "", digest)
+	if err != nil {
+		return Entry{}, err
+	}
+	entry, err := c.read(image, "")
+	if err == nil && !strings.HasSuffix(entry.Reference, digest) {
+		return Entry{}, fmt.Errorf("it gave %s in place of %s", entry.Reference, digest)
+	}
+	return entry, err
+}
+
+// Check returns an error if a layer of an entry is missing, or in a folder if it is damaged.
+func (c *Cache) Check(ctx context.Context, entry Entry) error {
+	manifest, err := entry.image.Manifest()
+	if err != nil {
+		return err
+	}
+	for _, layer := range manifest.Layers {
+		if !c.hasBlob(ctx, layer.Digest) {
+			return fmt.Errorf("the layer %.19s is missing or damaged", layer.Digest)
+		}
+	}
+	return nil
 }
 
 func (c *Cache) read(image v1.Image, tag string) (Entry, error) {
@@ -112,6 +141,10 @@ func (c *Cache) read(image v1.Image, tag string) (Entry, error) {
 	own, err := images.ParseManifest(config.Config.Labels[images.ManifestLabel])
 	if err != nil {
 		return Entry{}, err
+	}
+	// The key becomes part of a tag.
+	if CheckDigest("sha256:"+own.Key) != nil {
+		return Entry{}, fmt.Errorf("its manifest is damaged: the key is %.64q", own.Key)
 	}
 	digest, err := image.Digest()
 	found := images.Image{Tag: tag, ID: manifest.Config.Digest.String(), Key: own.Key, Manifest: own}

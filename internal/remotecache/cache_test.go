@@ -53,7 +53,7 @@ func TestASilentRegistryIsGivenUp(t *testing.T) {
 	silence = 20 * time.Millisecond
 	t.Setenv("DOCKER_CONFIG", t.TempDir())
 	cache, _ := Open(listener.Addr().String() + "/tcb")
-	if _, err := cache.Find(t.Context(), Wanted{Tag: "tcb-llvm:a"}); err == nil || !strings.Contains(err.Error(), "timeout") {
+	if _, err := cache.Find(t.Context(), "tcb-llvm:a", ""); err == nil || !strings.Contains(err.Error(), "timeout") {
 		t.Error(err)
 	}
 }

@@ -68,6 +68,8 @@ func (f folder) image(_ context.Context, name, digest string) (v1.Image, error) 
 	return nil, ErrMiss
 }
 
+func (f folder) hasBlob(_ context.Context, digest v1.Hash) bool { return f.blobs().Has(digest.Hex) }
+
 func (f folder) put(ctx context.Context, name string, image v1.Image) error {
 	if err := f.create(); err != nil {
 		return err

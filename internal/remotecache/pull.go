@@ -14,10 +14,10 @@ import (
 	"github.com/tcb-dev/tcb/internal/download"
 )
 
-// Fetch puts the layers that the download cache lacks into it, verified, and returns the image as a docker archive.
-// It tells progress of each block of bytes.
-func (e Entry) Fetch(ctx context.Context, into download.Cache, progress func(int)) (io.ReadCloser, error) {
-	tag, err := name.NewTag(e.Tag)
+// Fetch downloads and verifies the layers that the download cache lacks, and returns a docker archive of the image with the tag as.
+// progress gets the size of each block that arrives.
+func (e Entry) Fetch(ctx context.Context, as string, into download.Cache, progress func(int)) (io.ReadCloser, error) {
+	tag, err := name.NewTag(as)
 	if err != nil {
 		return nil, err
 	}

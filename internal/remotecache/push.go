@@ -18,25 +18,46 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// Publish puts the image of a docker archive in the cache. scratch makes the files for its compressed layers.
-//
-// Every layer is compressed here, whatever form the archive has it in. So equal layers are one blob, whichever engine made them.
-func (c *Cache) Publish(ctx context.Context, tag string, archive *os.File, scratch func() (*os.File, error)) (Entry, error) {
+// Publish puts the image of a docker archive in the cache. scratch makes the temporary files for its compressed layers.
+func (c *Cache) Publish(ctx context.Context, tag string, archive *os.File, scratch func() (*os.File, error)) (entry Entry, err error) {
+	err = pack(ctx, archive, scratch, func(image v1.Image) error {
+		if err := c.put(ctx, nameOf(tag), image); err != nil {
+			return err
+		}
+		entry, err = c.read(image, tag)
+		return err
+	})
+	return entry, err
+}
+
+// Digest returns the digest that Publish gives the image of a docker archive.
+func Digest(ctx context.Context, archive *os.File, scratch func() (*os.File, error)) (string, error) {
+	var digest v1.Hash
+	err := pack(ctx, archive, scratch, func(image v1.Image) (err error) {
+		digest, err = image.Digest()
+		return err
+	})
+	return digest.String(), err
+}
+
+// pack calls use with the image of a docker archive in the form that a cache holds.
+// It compresses every layer itself, so equal layers are one blob, whichever engine made them.
+func pack(ctx context.Context, archive *os.File, scratch func() (*os.File, error), use func(v1.Image) error) error {
 	saved, err := tarball.Image(func() (io.ReadCloser, error) { return whole(archive), nil }, nil)
 	if err != nil {
-		return Entry{}, err
+		return err
 	}
 	layers, err := saved.Layers()
 	if err != nil {
-		return Entry{}, err
+		return err
 	}
 	p := &packed{layers: make([]packedLayer, len(layers))}
 	if p.config, err = saved.RawConfigFile(); err != nil {
-		return Entry{}, err
+		return err
 	}
 	for i := range layers {
 		if p.layers[i].file, err = scratch(); err != nil {
-			return Entry{}, err
+			return err
 		}
 		defer p.layers[i].file.Close()
 	}
@@ -46,16 +67,13 @@ func (c *Cache) Publish(ctx context.Context, tag string, archive *os.File, scrat
 		group.Go(func() error { return p.layers[i].compress(ctx, layer) })
 	}
 	if err := group.Wait(); err != nil {
-		return Entry{}, err
+		return err
 	}
 	image, err := partial.CompressedToImage(p)
-	if err == nil {
-		err = c.put(ctx, nameOf(tag), image)
-	}
 	if err != nil {
-		return Entry{}, err
+		return err
 	}
-	return c.read(image, tag)
+	return use(image)
 }
 
 // whole reads a file from its start, beside other readers. It can seek, so that a tar's members are skipped and not read.

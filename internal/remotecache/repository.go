@@ -13,8 +13,10 @@ import (
 	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/partial"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
+	"golang.org/x/sync/errgroup"
 )
 
 // silence is how long a registry may neither take nor give a byte.
@@ -90,8 +92,29 @@ func (r repository) image(ctx context.Context, tag, digest string) (v1.Image, er
 	return image, r.explain(err)
 }
 
+func (r repository) hasBlob(ctx context.Context, digest v1.Hash) bool {
+	layer, err := remote.Layer(r.Digest(digest.String()), r.options(ctx)...)
+	if err != nil {
+		return false
+	}
+	exists, _ := partial.Exists(layer)
+	return exists
+}
+
 func (r repository) put(ctx context.Context, tag string, image v1.Image) error {
-	err := remote.Write(r.Tag(tag), image, r.options(ctx)...)
+	layers, err := image.Layers()
+	if err != nil {
+		return err
+	}
+	// remote.Write sends no layer if the registry has the manifest, even if a layer is missing there.
+	var group errgroup.Group
+	for _, layer := range layers {
+		group.Go(func() error { return remote.WriteLayer(r.Repository, layer, r.options(ctx)...) })
+	}
+	if err := group.Wait(); err != nil {
+		return r.explain(err)
+	}
+	err = remote.Write(r.Tag(tag), image, r.options(ctx)...)
 	// A registry that keeps files may show a blob as missing while another job finishes the same one.
 	for try := 1; try <= 3 && raced(err) && ctx.Err() == nil; try++ {
 		time.Sleep(time.Duration(try) * time.Second)

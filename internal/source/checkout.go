@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -60,7 +61,21 @@ func Checkout(ctx context.Context, dir string, projects []string) (*toolchains.F
 	if err != nil {
 		return nil, nil, fmt.Errorf("cannot pack %s: %w", dir, err)
 	}
-	return &toolchains.File{Name: "checkout.tar", SHA256: sum, Checkout: root}, supply, nil
+	return &toolchains.File{Name: "checkout.tar", SHA256: sum, Checkout: root, Major: declaredMajor(root)}, supply, nil
+}
+
+var majorSetting = regexp.MustCompile(`(?i)set\s*\(\s*LLVM_VERSION_MAJOR\s+(\d+)`)
+
+// declaredMajor reads a checkout's major version from its CMake files, or returns 0. Newer versions set it in LLVMVersion.cmake.
+func declaredMajor(root string) int {
+	for _, name := range []string{"cmake/Modules/LLVMVersion.cmake", "llvm/CMakeLists.txt", "CMakeLists.txt"} {
+		content, _ := os.ReadFile(filepath.Join(root, name))
+		if match := majorSetting.FindSubmatch(content); match != nil {
+			major, _ := strconv.Atoi(string(match[1]))
+			return major
+		}
+	}
+	return 0
 }
 
 func exists(parts ...string) bool {

@@ -29,8 +29,8 @@ func (s Store) native(ctx context.Context, product string) ([]images.Image, stri
 	if err != nil {
 		return nil, "", err
 	}
-	list, err := s.Engine.Images(ctx)
-	return slices.DeleteFunc(only(product, list), func(image images.Image) bool { return image.Manifest.Arch != arch }), arch, err
+	list, err := s.list(ctx, product)
+	return slices.DeleteFunc(list, func(image images.Image) bool { return image.Manifest.Arch != arch }), arch, err
 }
 
 // LLDB returns the LLDB that --toolchain names, or with no name one that pairs with some servers.
@@ -92,6 +92,6 @@ func (s Store) Servers(ctx context.Context, value string) (images.Image, error) 
 	if err != nil {
 		return images.Image{}, err
 	}
-	image, err := s.Build(ctx, spec, BuildOptions{Archive: supplier})
+	image, err := s.obtain(ctx, spec, BuildOptions{Archive: supplier})
 	return image.Image, err
 }

@@ -8,17 +8,24 @@ import (
 	"github.com/tcb-dev/tcb/toolchains"
 )
 
-// Builder is what the machine that builds has to offer.
+// Builder is the cores, memory and free disk of the machine that builds.
 type Builder struct {
 	CPUs   int   `json:"cpus"`
 	Memory int64 `json:"memory"`
 	Disk   int64 `json:"disk"`
+	// Used is the disk that an earlier run of the same build has filled, and that this run reuses.
+	Used int64 `json:"-"`
 }
 
-// Jobs returns how many compile jobs to run, or why the build cannot fit. asked is 0 to leave it open.
+// Jobs returns how many compile jobs to run, or why the build cannot fit. asked is the value of --jobs, or 0.
 func (b Builder) Jobs(needs toolchains.Needs, asked int) (int, error) {
-	if b.Disk < needs.Disk {
-		return 0, fmt.Errorf("the build needs %s of disk and the engine has %s free; make room, for example with: tcb prune",
+	switch {
+	case b.Disk+b.Used >= needs.Disk:
+	case b.Used > 0:
+		return 0, fmt.Errorf("the rest of the build needs %s of disk and the engine has %s free; the work so far is kept, so free other space (see: tcb ls, docker system df) and run the same command",
+			Size(needs.Disk-b.Used), Size(b.Disk))
+	default:
+		return 0, fmt.Errorf("the build needs %s of disk and the engine has %s free; free some space, for example with tcb rm or tcb prune",
 			Size(needs.Disk), Size(b.Disk))
 	}
 	if needs.JobMemory == 0 {
@@ -26,9 +33,9 @@ func (b Builder) Jobs(needs toolchains.Needs, asked int) (int, error) {
 	}
 	fit := int((b.Memory - needs.BaseMemory) / needs.JobMemory)
 	switch {
-	case fit < 1:
-		return 0, fmt.Errorf("the build needs %s of memory and the engine has %s; give it more, or use --packaged",
-			Size(needs.BaseMemory+needs.JobMemory), Size(b.Memory))
+	case b.Memory < needs.Memory():
+		return 0, fmt.Errorf("the build needs %s of memory and the engine has %s; give the engine more, or use --packaged",
+			Size(needs.Memory()), Size(b.Memory))
 	case asked > fit:
 		return 0, fmt.Errorf("%d jobs need %s of memory and the engine has %s; use --jobs %d",
 			asked, Size(needs.BaseMemory+int64(asked)*needs.JobMemory), Size(b.Memory), fit)
@@ -38,5 +45,5 @@ func (b Builder) Jobs(needs toolchains.Needs, asked int) (int, error) {
 	return min(b.CPUs, fit), nil
 }
 
-// Size writes a number of bytes for people.
+// Size formats a number of bytes for people.
 func Size(bytes int64) string { return units.HumanSizeWithPrecision(float64(bytes), 3) }

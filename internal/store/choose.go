@@ -11,7 +11,6 @@ import (
 
 	"github.com/tcb-dev/tcb/images"
 	"github.com/tcb-dev/tcb/internal/engine"
-	"github.com/tcb-dev/tcb/internal/remotecache"
 	"github.com/tcb-dev/tcb/toolchains"
 )
 
@@ -21,22 +20,30 @@ var (
 	keyPrefix = regexp.MustCompile(`^[0-9a-f]{4,64}$`)
 )
 
-// Find returns the images that a tag, key prefix or short form fits, newest first. It is an error if none does.
+// Find returns the images that match a tag, key prefix or short name, newest first. It is an error if there is none.
 func (s Store) Find(ctx context.Context, name string) ([]images.Image, error) {
+	return s.find(ctx, name, func(list []images.Image) []images.Image { return list })
+}
+
+// find is Find among the images that filter keeps. An exact tag or ID is the user's own choice, and is not filtered.
+func (s Store) find(ctx context.Context, name string, filter func([]images.Image) []images.Image) ([]images.Image, error) {
 	folded := strings.ToLower(name)
 	if !shortForm.MatchString(folded) && !strings.HasPrefix(folded, images.Server+"-") && !keyPrefix.MatchString(folded) {
 		image, err := s.Engine.Image(ctx, name)
-		if errors.Is(err, engine.ErrNoImage) {
-			err = fmt.Errorf("%s: %w; see: tcb ls", name, err)
+		if err == nil {
+			return []images.Image{image}, nil
+		} else if !errors.Is(err, engine.ErrNoImage) {
+			return nil, err
+		} else if !ownTag.MatchString(name) {
+			return nil, fmt.Errorf("%s: %w; see: tcb ls", name, err)
 		}
-		return []images.Image{image}, err
 	}
 	list, err := s.Engine.Images(ctx)
 	if err != nil {
 		return nil, err
 	}
-	list = slices.DeleteFunc(list, func(image images.Image) bool {
-		return image.Manifest.ShortName() != folded && !strings.HasPrefix(image.Key, folded)
+	list = slices.DeleteFunc(filter(list), func(image images.Image) bool {
+		return image.Manifest.ShortName() != folded && !strings.HasPrefix(image.Key, folded) && plainTag(image.Tag) != name
 	})
 	if len(list) == 0 {
 		return nil, fmt.Errorf("%s: %w; see: tcb ls", name, engine.ErrNoImage)
@@ -44,22 +51,22 @@ func (s Store) Find(ctx context.Context, name string) ([]images.Image, error) {
 	return list, nil
 }
 
-// Choose returns the toolchain for a session. name may be empty, which means an LLVM. Of several images with one short form it prefers one with the tools.
+// Choose returns the toolchain for a session. An empty name means any LLVM.
+// Among several images with one short name, it takes the newest that has the tools.
 func (s Store) Choose(ctx context.Context, name string, tools []string) (images.Image, error) {
 	var list []images.Image
 	var err error
 	if name == "" {
-		list, err = s.Engine.Images(ctx)
-		list = only(images.LLVM, list)
+		list, err = s.list(ctx, images.LLVM)
 	} else {
-		list, err = s.Find(ctx, name)
+		list, err = s.find(ctx, name, s.usable)
 	}
 	form := shortForm.FindStringSubmatch(strings.ToLower(name))
 	switch {
 	case errors.Is(err, engine.ErrNoImage) && form != nil:
 		return s.provide(ctx, name, toolchains.Product(form[1]), form[2], form[3])
 	case errors.Is(err, engine.ErrNoImage) && ownTag.MatchString(name):
-		if built, pullErr := s.pull(ctx, remotecache.Wanted{Tag: name}); pullErr == nil {
+		if built, pullErr := s.pull(ctx, plainTag(name), ""); pullErr == nil {
 			return built.Image, nil
 		}
 		return images.Image{}, err
@@ -88,19 +95,19 @@ func (s Store) Choose(ctx context.Context, name string, tools []string) (images.
 
 // AnyDebugger returns an image that has an lldb, and builds one if there is none.
 func (s Store) AnyDebugger(ctx context.Context) (images.Image, error) {
-	list, err := s.Engine.Images(ctx)
-	if list = append(only(images.LLDB, list), only(images.LLVM, list)...); err != nil || len(list) > 0 {
-		return append(list, images.Image{})[0], err
+	for _, product := range []string{images.LLDB, images.LLVM} {
+		list, err := s.list(ctx, product)
+		if err != nil {
+			return images.Image{}, err
+		}
+		if len(list) > 0 {
+			return list[0], nil
+		}
 	}
 	return s.Choose(ctx, fmt.Sprintf("lldb-%d-packaged", toolchains.DefaultLLDB), nil)
 }
 
-// only returns the images of a product.
-func only(product string, list []images.Image) []images.Image {
-	return slices.DeleteFunc(slices.Clone(list), func(image images.Image) bool { return image.Manifest.Product != product })
-}
-
-// prefer keeps the images that are good, if any is.
+// prefer keeps the good images, or all of them if none is good.
 func prefer(list []images.Image, good func(images.Image) bool) []images.Image {
 	if !slices.ContainsFunc(list, good) {
 		return list
@@ -108,7 +115,7 @@ func prefer(list []images.Image, good func(images.Image) bool) []images.Image {
 	return slices.DeleteFunc(list, func(image images.Image) bool { return !good(image) })
 }
 
-// provide builds a missing packaged toolchain, and for another kind says how to.
+// provide pulls a missing toolchain or builds a packaged one. Otherwise its error says how to build it.
 func (s Store) provide(ctx context.Context, name string, product toolchains.Product, version, kind string) (images.Image, error) {
 	switch {
 	case product == toolchains.LLDB && kind != "" && kind != string(toolchains.Packaged):
@@ -131,7 +138,7 @@ func (s Store) provide(ctx context.Context, name string, product toolchains.Prod
 	return s.Provide(ctx, spec, BuildOptions{}, fmt.Sprintf("tcb build %s --version %s%s", product, version, flag))
 }
 
-// Provide returns a spec's image for a session, which never compiles one. command is the one that would.
+// Provide returns a spec's image for a session. It never compiles LLVM; its error then names command, which does.
 func (s Store) Provide(ctx context.Context, spec toolchains.Spec, opts BuildOptions, command string) (images.Image, error) {
 	name := images.ShortName(string(spec.Product), spec.Major, string(spec.Kind))
 	opts.onMiss = func() error {
@@ -142,11 +149,11 @@ func (s Store) Provide(ctx context.Context, spec toolchains.Spec, opts BuildOpti
 		s.Display.Note("building %s first", name)
 		return nil
 	}
-	built, err := s.Build(ctx, spec, opts)
+	built, err := s.obtain(ctx, spec, opts)
 	return built.Image, err
 }
 
-// Listing writes images for a message, one a line.
+// Listing formats images for a message, one on each line.
 func Listing(list []images.Image) string {
 	var lines []string
 	for _, image := range list {

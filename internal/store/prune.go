@@ -3,26 +3,14 @@ package store
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 
-	"github.com/tcb-dev/tcb/images"
 	"github.com/tcb-dev/tcb/internal/workdir"
 	"github.com/tcb-dev/tcb/llb"
 )
 
-// Remove removes toolchains, and tells report of each.
-func (s Store) Remove(ctx context.Context, list []images.Image, report func(string)) error {
-	for _, image := range list {
-		done := s.Display.Wait("remove " + image.Tag)
-		err := s.Engine.Remove(ctx, image.Tag)
-		if done(); err != nil {
-			return fmt.Errorf("cannot remove %s: %w; see what uses it with: docker ps --all --filter ancestor=%[1]s", image.Tag, err)
-		}
-		report(image.Tag)
-	}
-	return nil
-}
-
-// Prune removes what tcb can make again, and with all the toolchains too. It tells report of each part.
+// Prune removes what tcb can make again, and reports each part. If all is set, it removes the toolchains too.
 func (s Store) Prune(ctx context.Context, all bool, report func(string)) error {
 	containers, err := s.Engine.PruneContainers(ctx)
 	if err != nil {
@@ -48,14 +36,15 @@ func (s Store) Prune(ctx context.Context, all bool, report func(string)) error {
 		}
 	}
 	done := s.Display.Wait("prune the builder's cache")
-	records, size, err := s.Engine.PruneBuildCache(ctx, llb.Record)
-	if done(); err != nil {
+	records, err := s.Engine.BuildRecords(ctx, llb.Record)
+	done()
+	if err == nil {
+		err = s.pruneRecords(ctx, slices.Collect(maps.Keys(records)), report)
+	}
+	if err != nil {
 		return fmt.Errorf("cannot prune the builder's cache: %w", err)
 	}
-	if records > 0 {
-		report(fmt.Sprintf("%d build steps and build folders in the engine (%s)", records, Size(size)))
-	}
-	if err := s.empty(report, workdir.Downloads, workdir.Sources, workdir.Logs); err != nil {
+	if err := s.empty(report, workdir.Downloads, workdir.Sources, workdir.Logs, workdir.Builds); err != nil {
 		return err
 	}
 	idle, err := s.Work.IfNoSessions(func() error { return s.empty(report, workdir.Unpacked, workdir.Sessions) })

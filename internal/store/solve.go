@@ -41,7 +41,9 @@ func (s Store) solve(ctx context.Context, spec toolchains.Spec, output engine.Ou
 	if err := s.checkLicence(spec, opts.AcceptLicence); err != nil {
 		return nil, err
 	}
-	jobs, err := s.survey(ctx, spec, opts.Jobs)
+	key := llb.Key(spec)
+	defer s.trackRecords(ctx, key)()
+	jobs, err := s.survey(ctx, spec, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +51,7 @@ func (s Store) solve(ctx context.Context, spec toolchains.Spec, output engine.Ou
 		return nil, err
 	}
 	if spec.Archive != nil && spec.Archive.Checkout != "" {
-		// Each edit would leave another copy.
+		// Otherwise each edit of the checkout would leave another archive in the download cache.
 		defer os.Remove(s.downloads().Path(spec.Archive.SHA256))
 	}
 	job, watcher, err := s.job(ctx, spec, llb.Image(spec, llb.Options{NoCache: opts.NoCache, Fresh: opts.fresh}))
@@ -57,7 +59,6 @@ func (s Store) solve(ctx context.Context, spec toolchains.Spec, output engine.Ou
 		return nil, err
 	}
 	job.Secrets = map[string][]byte{llb.JobsSecret: []byte(strconv.Itoa(jobs))}
-	key := llb.Key(spec)
 	err = s.builder().Export(ctx, job, output, func(facts images.Facts) (images.Manifest, error) { return describe(spec, key, facts) })
 	if step, ok := errors.AsType[*engine.StepError](err); ok && step.Step == llb.CompileStep {
 		return nil, fmt.Errorf("%w\n%s", err, s.keepLog(ctx, spec, key))
@@ -81,15 +82,34 @@ func (s Store) Survey(ctx context.Context, spec toolchains.Spec) (Builder, error
 	return builder, err
 }
 
-func (s Store) survey(ctx context.Context, spec toolchains.Spec, asked int) (jobs int, err error) {
+// survey checks that the build fits the builder, and returns the number of compile jobs.
+func (s Store) survey(ctx context.Context, spec toolchains.Spec, opts BuildOptions) (jobs int, err error) {
 	builder, err := s.Survey(ctx, spec)
 	if err != nil {
 		return 0, err
 	}
-	if jobs, err = builder.Jobs(spec.Needs(), asked); err == nil && spec.Kind.FromSource() {
+	if spec.Kind.FromSource() && builder.Disk < spec.Needs().Disk {
+		if builder.Used, err = s.usedDisk(ctx, spec); err != nil {
+			return 0, err
+		}
+	}
+	if jobs, err = builder.Jobs(spec.Needs(), opts.Jobs); err == nil && spec.Kind.FromSource() {
 		s.Display.Note("compiling with %d jobs; a cold build takes about %v of CPU time", jobs, spec.Needs().CPU.Round(time.Minute))
 	}
 	return jobs, err
+}
+
+// usedDisk returns how much of the disk that a source build needs has been filled by its earlier runs.
+func (s Store) usedDisk(ctx context.Context, spec toolchains.Spec) (used int64, err error) {
+	text, err := s.read(ctx, spec, llb.Usage, "usage")
+	if err == nil {
+		err = json.Unmarshal(text, &used)
+	}
+	if used > 0 {
+		// The compile has started, so the steps before it are in the builder's cache.
+		used += toolchains.SetUpDisk
+	}
+	return used, err
 }
 
 func (s Store) read(ctx context.Context, spec toolchains.Spec, graph func(toolchains.Spec, llb.Options) llb.Graph, path string) ([]byte, error) {

@@ -25,10 +25,12 @@ const (
 	// Sources holds copies of each image's headers and sources, for editors.
 	Sources = "sources"
 	Logs    = "logs"
+	// Builds lists, by key, the records in the builder's cache that each build used.
+	Builds = "builds"
 )
 
 // Folders lists them all.
-var Folders = []string{Downloads, Unpacked, Sessions, Sources, Logs}
+var Folders = []string{Downloads, Unpacked, Sessions, Sources, Logs, Builds}
 
 // Path names something in the work folder.
 func (d Dir) Path(parts ...string) string {
@@ -123,11 +125,20 @@ func (d Dir) Empty(folder string) (size int64, err error) {
 		if !ownName.MatchString(entry.Name()) {
 			continue
 		}
-		path := d.Path(folder, entry.Name())
-		size += diskUsage(path)
-		if err := Remove(path); err != nil {
-			return size, fmt.Errorf("cannot empty the cache: %w; remove that by hand", err)
+		freed, err := d.Remove(folder, entry.Name())
+		if size += freed; err != nil {
+			return size, err
 		}
+	}
+	return size, nil
+}
+
+// Remove removes one name from one of the Folders, if it exists, and returns its size.
+func (d Dir) Remove(folder, name string) (int64, error) {
+	path := d.Path(folder, name)
+	size := diskUsage(path)
+	if err := Remove(path); err != nil {
+		return size, fmt.Errorf("cannot empty the cache: %w; remove that by hand", err)
 	}
 	return size, nil
 }

@@ -1,0 +1,63 @@
+package engine
+
+import (
+	"context"
+	"regexp"
+
+	"github.com/moby/buildkit/client"
+)
+
+// BuildRecord is an entry in the cache of the engine's builder.
+type BuildRecord struct {
+	// Folder is set for a cache mount, and InImage for a layer of an image that the engine has.
+	Folder, InImage bool
+	// Uses counts the builds that have finished with the record, and InUse says that a running build holds it.
+	Uses  int
+	InUse bool
+}
+
+// BuildRecords returns, by ID, the builder's records whose description matches.
+func (e *Engine) BuildRecords(ctx context.Context, own *regexp.Regexp) (map[string]BuildRecord, error) {
+	builder, err := e.Builder().dial(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer builder.Close()
+	usage, err := builder.DiskUsage(ctx)
+	records := map[string]BuildRecord{}
+	for _, u := range usage {
+		if own.MatchString(u.Description) {
+			records[u.ID] = BuildRecord{Folder: u.RecordType == client.UsageRecordTypeCacheMount, InImage: u.Shared, Uses: u.UsageCount, InUse: u.InUse}
+		}
+	}
+	return records, err
+}
+
+// PruneBuildRecords removes the given records, except those in use, and returns the number and size of those removed.
+func (e *Engine) PruneBuildRecords(ctx context.Context, ids []string) (records int, size int64, err error) {
+	if len(ids) == 0 {
+		// BuildKit would take an empty filter to mean every record.
+		return 0, 0, nil
+	}
+	builder, err := e.Builder().dial(ctx)
+	if err != nil {
+		return 0, 0, err
+	}
+	defer builder.Close()
+	var filter []string
+	for _, id := range ids {
+		filter = append(filter, "id=="+id)
+	}
+	pruned, done := make(chan client.UsageInfo), make(chan struct{})
+	go func() {
+		defer close(done)
+		for record := range pruned {
+			records++
+			size += record.Size
+		}
+	}()
+	err = builder.Prune(ctx, pruned, client.WithFilter(filter), client.PruneAll)
+	close(pruned)
+	<-done
+	return records, size, err
+}
