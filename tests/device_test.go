@@ -88,21 +88,20 @@ func pushScenario(d standIn) {
 }
 
 func symbolsScenario(d standIn) {
-	// A8, with the files outside the project and the library under another name.
+	// The files are outside the project, and the library has another name.
 	elsewhere := d.TempDir()
 	d.run("sh", "-ec", `mv build/libwork.so "$0/renamed.debug"; mv src "$0"; rm -r build stripped`, elsewhere).want(0)
 	launch := []string{"--break", "work", "--", d.remote + "/demo"}
 	d.debug(append([]string{"--symbols", elsewhere}, launch...)...).want(0, inWork, `-> 2\s+int twice`)
 	d.debug(append([]string{"--symbols", elsewhere + "/renamed.debug", "--source-map", "/ci/job=" + elsewhere}, launch...)...).want(0, `-> 2\s+int twice`)
 
-	// A7.
 	d.run("cp", "other-build", "libwork.so").want(0)
 	ids := regexp.MustCompile(`build id (\w{40})`).FindAllString(d.debug(launch...).want(1, "libwork.so is not the build that is on the device").stderr, -1)
 	if len(ids) != 2 || ids[0] == ids[1] {
 		d.Errorf("the build ids are %q", ids)
 	}
 
-	// A9: what was fetched once is in the cache, and so is not fetched again.
+	// What was fetched once is in the cache, and so is not fetched again.
 	must(d.T, os.Remove(filepath.Join(d.dir, "libwork.so")))
 	cache := d.TempDir()
 	d.env = append(d.env, "TCB_CACHE_DIR="+cache)
@@ -145,7 +144,7 @@ func waitScenario(d standIn) {
 	d.containerIsGone()
 }
 
-// A5: a 32-bit process on a 64-bit device.
+// narrowScenario debugs a 32-bit process on a 64-bit device.
 func narrowScenario(d standIn) {
 	pid := d.spawn("narrow", "counter", "")
 	d.debug("--pid", pid, "--break", "count", "-x", "register read eip").want(0, `count\(round=\d+\) at narrow.c:2`, "eip = 0x")
@@ -154,7 +153,6 @@ func narrowScenario(d standIn) {
 	d.debug("--", d.remote+"/narrow").want(0, `_start at narrow.c:4`)
 }
 
-// A1 and A10.
 func appScenario(d standIn) {
 	d.debug("--package", "com.example.release").want(1, "com.example.release is not debuggable; .*`debuggable true`")
 	d.debug("--package", "com.example.absent").want(1, "com.example.absent is not installed")
@@ -197,7 +195,6 @@ func terminalScenario(d standIn) {
 	cmd = d.interactive("--pid", pid, "--break", "work")
 	s = onTerminal(d.T, cmd)
 	s.await(`(?s)` + inWork + `.*\(lldb\) `)
-	// A6.
 	d.debug("--pid", pid).want(1, `process \d+ \(quitter\) is being traced by process \d+ \(lldb-server`)
 	s.enter("quit\n", "")
 	must(d.T, cmd.Wait())
@@ -245,7 +242,7 @@ func TestDeviceGoesAway(t *testing.T) {
 	d.clean()
 	d.debug().want(1, "adb sees no device")
 
-	// A3: one device under two names is two to adb.
+	// One device under two names is two to adb.
 	adb("adb connect 127.0.0.1:6000; adb connect localhost:6000; adb -s localhost:6000 wait-for-device")
 	d.debug("--serial", "absent").want(1, "adb sees no device absent, only:")
 	runner{t, d.dir, append(d.env, "ANDROID_SERIAL=")}.tcb("shell", "--attach-device").want(1, "several devices are ready", "localhost:6000  ready")
@@ -253,7 +250,7 @@ func TestDeviceGoesAway(t *testing.T) {
 	lose(func() { d.run("docker", "pause", d.name+"-device").want(0) }, "has stopped answering")
 }
 
-// A2 and A11, in the namespace of a real adb.
+// This runs in a network namespace of its own, with a real adb.
 func TestAdbServerIsStartedAndKept(t *testing.T) {
 	t.Parallel()
 	testNDK(t)
@@ -277,6 +274,6 @@ func TestServerImage(t *testing.T) {
 	r.env = append(r.env, "TCB_CACHE_DIR="+t.TempDir())
 	r.tcb("build", "lldb-server", "--ndk", "r21e").want(1, "Android SDK License Agreement.*add --accept-license")
 
-	// A13: what Debian's lacks is measured, and a session says so.
+	// What Debian's lacks is measured, and a session says so.
 	r.tcb("inspect", lldbPackaged(t).Tag).want(0, `lzma\s+false`, `python\s+true`, `editline\s+true`, `xml\s+true`, "lldb-dap", "AArch64.* ARM .*X86")
 }

@@ -98,7 +98,7 @@ func TestCheckAgreesWithLoader(t *testing.T) {
 	})
 	matrix(r, archives, toolchains...)
 
-	// P3, through the engine.
+	// The same check, through the engine.
 	r.env = []string{"TCB_TOOLCHAIN=" + toolchains[0].Tag}
 	r.tcb("shell", "--", "opt", "-load", "./llvm-14-packaged/static.so", "two.ll").want(134, "registered more than once")
 	r.tcb("pass", "run", "llvm-14-packaged/static.so", "two.ll").want(1, "its own copy of LLVMCore", "llvm-config --libs")

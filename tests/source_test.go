@@ -48,7 +48,7 @@ func TestWideMatrix(t *testing.T) {
 	matrix(r, archives, debugBuild(t, "11"), debugBuild(t, "13"), fourteen)
 }
 
-// P15: an opt with the checks aborts on a plugin that it cannot load.
+// An opt with the checks aborts on a plugin that it cannot load.
 func TestFromSourceLoadFailureIsNoCrash(t *testing.T) {
 	r := inExamples(t, "TCB_TOOLCHAIN="+debugBuild(t, "13").Tag)
 	r.write("broken.cpp", r.read("count_new.cpp")+"extern int Absent;\nint *Use = &Absent;\n")

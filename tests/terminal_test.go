@@ -158,7 +158,6 @@ func TestNothingStaysBehind(t *testing.T) {
 	}
 }
 
-// B4.
 func TestCallerOwnsWhatIsWritten(t *testing.T) {
 	t.Parallel()
 	dir, err := os.MkdirTemp("", "tcb-user")

@@ -18,7 +18,7 @@ func TestPairs(t *testing.T) {
 		want         string
 	}{
 		{19, 19, true, "<nil>"}, {19, 14, false, "<nil>"}, {19, 12, false, "known to abort"},
-		{19, 14, true, "inside the APK"}, // A14.
+		{19, 14, true, "inside the APK"},
 		{19, 21, false, "tcb build lldb --version 22 --packaged"},
 	} {
 		if got := fmt.Sprint(PairTrouble(c.lldb, c.server, c.app)); !strings.Contains(got, c.want) {

@@ -8,7 +8,6 @@ import (
 	"testing"
 )
 
-// B7.
 func TestTheDatedSnapshotComesAfterTheMirrors(t *testing.T) {
 	release, _ := Find(11)
 	const file = "/pool/main/l/llvm-toolchain-11/llvm-toolchain-11_11.0.1.orig.tar.xz"
@@ -18,7 +17,6 @@ func TestTheDatedSnapshotComesAfterTheMirrors(t *testing.T) {
 	}
 }
 
-// B9.
 func TestOldMajorsGetThePinnedCompilerAndNoBenchmarks(t *testing.T) {
 	spec, err := Resolve(Request{Kind: Debug, Version: "9", Arch: "arm64"})
 	if err != nil || spec.CMake["LLVM_INCLUDE_BENCHMARKS"] != "OFF" || spec.CMake["LLVM_TARGETS_TO_BUILD"] != "AArch64" {

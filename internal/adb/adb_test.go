@@ -5,7 +5,7 @@ import (
 	"testing"
 )
 
-// A3 and A4. Debian's adbd asks for no key, so these states cannot be had from it.
+// Debian's adbd asks for no key, so these states cannot be had from it.
 func TestPick(t *testing.T) {
 	const locked, denied = "R5\tunauthorized\n", "X1\tno permissions (user in plugdev group; are your udev rules wrong?)\n"
 	for _, c := range []struct{ list, serial, want string }{
@@ -25,7 +25,6 @@ func TestPick(t *testing.T) {
 	}
 }
 
-// A11.
 func TestLocate(t *testing.T) {
 	for _, c := range []struct {
 		socket, host, port string

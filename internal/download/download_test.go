@@ -66,7 +66,6 @@ func fetch(t *testing.T, c Cache, urls ...string) error {
 	return c.Fetch(t.Context(), Request{Name: "file", SHA256: sum, URLs: urls}, func(int) {})
 }
 
-// B7.
 func TestFallsBackPastEveryFault(t *testing.T) {
 	url, _ := serve(t)
 	c := Cache{Dir: t.TempDir(), Stall: 500 * time.Millisecond}

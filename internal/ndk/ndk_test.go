@@ -24,7 +24,6 @@ func write(t *testing.T, dir, serverDir, properties string) string {
 	return dir
 }
 
-// A12.
 func TestEveryLayoutPacksAlike(t *testing.T) {
 	var first []byte
 	parent := t.TempDir()
