@@ -2,7 +2,7 @@ version: "2"
 run:
   build-tags: [engine, source]
 linters:
-  enable: [depguard, errorlint, unconvert, unparam]
+  enable: [depguard, errorlint, forbidigo, unconvert, unparam]
   settings:
     depguard:
       # The layers of docs/design.md, from the bottom.
@@ -45,6 +45,7 @@ linters:
           allow:
             - github.com/tcb-dev/tcb/images
             - github.com/tcb-dev/tcb/toolchains
+            - github.com/tcb-dev/tcb/internal/debugger
             - github.com/tcb-dev/tcb/internal/ndk
             - github.com/tcb-dev/tcb/internal/remotecache
             - github.com/tcb-dev/tcb/internal/session
@@ -54,7 +55,7 @@ linters:
           deny:
             - pkg: github.com/tcb-dev/tcb
         workflows:
-          files: ["**/internal/build/*.go", "**/internal/android/*.go", "**/internal/dap/*.go", "**/internal/pass/*.go", "**/internal/stack/*.go", "!$test"]
+          files: ["**/internal/build/*.go", "**/internal/android/*.go", "**/internal/dap/*.go", "**/internal/pass/*.go", "**/internal/frames/*.go", "**/internal/symbolize/*.go", "**/internal/trace/*.go", "!$test"]
           list-mode: lax
           allow:
             - github.com/tcb-dev/tcb/images
@@ -66,19 +67,25 @@ linters:
             - github.com/tcb-dev/tcb/internal/ndk
             - github.com/tcb-dev/tcb/internal/ui
             - github.com/tcb-dev/tcb/internal/session
+            - github.com/tcb-dev/tcb/internal/debugger
             - github.com/tcb-dev/tcb/internal/download
+            - github.com/tcb-dev/tcb/internal/frames
             - github.com/tcb-dev/tcb/internal/project
             - github.com/tcb-dev/tcb/internal/store
             - github.com/tcb-dev/tcb/llb
           deny:
             - pkg: github.com/tcb-dev/tcb
-        scaffold:
-          files: ["**/internal/scaffold/*.go", "!$test"]
+        above-workflows:
+          files: ["**/internal/scaffold/*.go", "**/internal/shell/*.go", "!$test"]
           list-mode: lax
           allow:
             - github.com/tcb-dev/tcb/toolchains
             - github.com/tcb-dev/tcb/internal/android
+            - github.com/tcb-dev/tcb/internal/pass
             - github.com/tcb-dev/tcb/internal/project
+            - github.com/tcb-dev/tcb/internal/session
+            - github.com/tcb-dev/tcb/internal/store
+            - github.com/tcb-dev/tcb/internal/ui
           deny:
             - pkg: github.com/tcb-dev/tcb
         main:
@@ -101,7 +108,17 @@ linters:
           list-mode: lax
           deny:
             - pkg: github.com/spf13/cobra
+    forbidigo:
+      forbid:
+        - pattern: ^(os\.Std(in|out|err)|fmt\.Print(f|ln)?|print(ln)?)$
+          msg: use the ui.UI that the command passes down
+        - pattern: ^os\.Chdir$
+          msg: resolve paths against project.Project.Dir
   exclusions:
+    rules:
+      # Only main packages and tests may use the process's own streams.
+      - linters: [forbidigo]
+        path: ^cmd/|^internal/(manual|pins|engine/seccompgen)/|_test\.go$
     presets: [std-error-handling]
 formatters:
   enable: [gofmt]

@@ -12,7 +12,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tcb-dev/tcb/internal/stack"
+	"github.com/tcb-dev/tcb/internal/frames"
+	"github.com/tcb-dev/tcb/internal/trace"
 )
 
 func inStacks(t *testing.T) runner {
@@ -28,13 +29,13 @@ func (r runner) script(text string) result {
 }
 
 // ownFrames lists the frames in crash.cpp, from the fault up.
-func ownFrames(text string) (frames []string) {
+func ownFrames(text string) (found []string) {
 	for _, match := range regexp.MustCompile(`(?m)^(?:#\d+ +(?:0x\w+ in )?| {8})(.*?) at \S*crash.cpp:(\d+)`).FindAllStringSubmatch(text, -1) {
-		if name := stack.Fold(strings.Replace(match[1], " (", "(", 1)); name != "dump" {
-			frames = append(frames, name+":"+match[2])
+		if name := frames.Fold(strings.Replace(match[1], " (", "(", 1)); name != "dump" {
+			found = append(found, name+":"+match[2])
 		}
 	}
-	return frames
+	return found
 }
 
 func TestSymbolize(t *testing.T) {
@@ -123,15 +124,15 @@ func TestTrace(t *testing.T) {
 	r.run("./two").want(0)
 }
 
-func (r runner) trace(args ...string) (trace stack.Trace) {
+func (r runner) trace(args ...string) (result trace.Trace) {
 	r.Helper()
-	must(r.T, json.Unmarshal([]byte(r.tcb(append([]string{"trace", "--format", "json"}, args...)...).want(0).stdout), &trace))
-	return trace
+	must(r.T, json.Unmarshal([]byte(r.tcb(append([]string{"trace", "--format", "json"}, args...)...).want(0).stdout), &result))
+	return result
 }
 
 // hasChain reports whether some path has functions whose names end so, in this order.
-func hasChain(nodes []*stack.Node, names ...string) bool {
-	return len(names) == 0 || slices.ContainsFunc(nodes, func(n *stack.Node) bool {
+func hasChain(nodes []*trace.Node, names ...string) bool {
+	return len(names) == 0 || slices.ContainsFunc(nodes, func(n *trace.Node) bool {
 		if strings.HasSuffix("::"+n.Function, "::"+names[0]) {
 			return hasChain(n.Children, names[1:]...)
 		}

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/tcb-dev/tcb/internal/adb"
+	"github.com/tcb-dev/tcb/internal/project"
 )
 
 // exchange is what one side says, and what it hears.
@@ -66,14 +67,14 @@ func TestDeriveMappings(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	byName := searchProject([]string{root}).byName
+	byName := indexFiles([]string{root}).byName
 	for _, c := range []struct {
 		units []string
-		want  []Mapping
+		want  []project.Mapping
 	}{
-		{[]string{"/ci/w/src/main.c", "/ci/w/src/util.c", "/ci/w/lib/util.c", "/ci/w/build/made.c"}, []Mapping{{"/ci/w", root}}},
-		{[]string{"/ci/w/src/main.c", "/ndk/cxx/src/string.cpp", "/ndk/cxx/src/ios.cpp", "/ndk/cxx/src/new.cpp"}, []Mapping{{"/ci/w", root}}},
-		{[]string{"src/main.c", "lib/util.c"}, []Mapping{{".", root}}},
+		{[]string{"/ci/w/src/main.c", "/ci/w/src/util.c", "/ci/w/lib/util.c", "/ci/w/build/made.c"}, []project.Mapping{{From: "/ci/w", To: root}}},
+		{[]string{"/ci/w/src/main.c", "/ndk/cxx/src/string.cpp", "/ndk/cxx/src/ios.cpp", "/ndk/cxx/src/new.cpp"}, []project.Mapping{{From: "/ci/w", To: root}}},
+		{[]string{"src/main.c", "lib/util.c"}, []project.Mapping{{From: ".", To: root}}},
 		{[]string{root + "/src/main.c"}, nil},
 	} {
 		if got := deriveMappings(nil, c.units, byName); !slices.Equal(got, c.want) {

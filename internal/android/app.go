@@ -14,7 +14,7 @@ import (
 
 const appStartTimeout = 30 * time.Second
 
-// findApp attaches to an app that runs, and otherwise starts it so that it waits for a debugger.
+// findApp finds a running app, or else starts the app so that it waits for a debugger.
 func (d *debugging) findApp(ctx context.Context, shell user) (target, error) {
 	app := user{Device: d.device, app: d.Package}
 	home, err := app.output(ctx, "sh", "-c", "pwd")
@@ -30,7 +30,7 @@ func (d *debugging) findApp(ctx context.Context, shell user) (target, error) {
 	}
 	running := pid != 0
 	if running {
-		d.Display.Note("%s is running already; to debug its start, first run: adb shell am force-stop %[1]s", d.Package)
+		d.ui.Note("%s is running already; to debug its start, first run: adb shell am force-stop %[1]s", d.Package)
 	} else if pid, err = d.startApp(ctx, shell); err != nil {
 		return target{}, err
 	}
@@ -45,7 +45,7 @@ func (d *debugging) findApp(ctx context.Context, shell user) (target, error) {
 	return t, err
 }
 
-// explainRunAs goes by a few words, since the whole message varies between Android versions.
+// explainRunAs matches only a few words, since the whole message varies between Android versions.
 func explainRunAs(name, output string) error {
 	switch lower := strings.ToLower(output); {
 	case strings.Contains(lower, "not debuggable"):
@@ -64,7 +64,7 @@ func (d *debugging) startApp(ctx context.Context, shell user) (pid int, err erro
 	if activity == "" {
 		return 0, errors.Join(fmt.Errorf("%s has no launcher activity; start it yourself, and run this again", d.Package), err)
 	}
-	defer d.Display.Start("start " + activity).Drop()
+	defer d.ui.Start("start " + activity).Drop()
 	// Otherwise an app that the session fails to reach would wait for ever.
 	d.atEnd = append(d.atEnd, func() { _, _ = shell.output(d.life, "am", "force-stop", d.Package) })
 	said, err := shell.output(ctx, "am", "start", "-D", "-n", activity)
@@ -88,7 +88,8 @@ func (d *debugging) greetAsJavaDebugger(pid int) {
 				// The app goes on once its debugger has been quiet for 1.3 s.
 				time.Sleep(2 * time.Second)
 			}
-			if conn.Close(); err == nil {
+			conn.Close()
+			if err == nil {
 				return
 			}
 		}

@@ -1,4 +1,4 @@
-// Package android debugs a process on a device, with an LLDB in a container that reaches that device alone.
+// Package android debugs a process on a device, with an LLDB in a container that can reach only that device.
 package android
 
 import (
@@ -17,7 +17,7 @@ import (
 	"github.com/tcb-dev/tcb/internal/buildid"
 )
 
-//go:embed scripts
+//go:embed scripts/*.sh
 var scripts embed.FS
 
 // tmp is where adb's user may write and run programs.
@@ -36,7 +36,7 @@ func script(name string, args ...string) []string {
 type user struct {
 	adb.Device
 	app string
-	// home is where it may keep programs.
+	// home is a directory in which the user may write and run programs.
 	home string
 }
 
@@ -82,7 +82,7 @@ func (j *job) line() (string, error) {
 	return strings.TrimSpace(line), err
 }
 
-// finish ends the program's input, and gives it a moment to end too.
+// finish closes the program's stdin, and waits a few seconds for it to exit.
 func (j *job) finish() {
 	_ = j.CloseInput()
 	select {
@@ -92,7 +92,7 @@ func (j *job) finish() {
 	}
 }
 
-// release lets go of the process that hold.sh holds.
+// release resumes the process that hold.sh has stopped.
 func (j *job) release() error {
 	j.finish()
 	return nil
@@ -112,7 +112,7 @@ func watch(ctx context.Context, device adb.Device, lost func(error)) error {
 	gone := func(how string) {
 		lost(fmt.Errorf("the device %s %s; connect it again, and check it with: adb devices", device.Serial, how))
 	}
-	// Counting beats, and not the clock, lets this machine sleep.
+	// Missed pulses are counted instead of elapsed time, so that suspending this machine does not look like a timeout.
 	answers := make(chan struct{}, 1)
 	go func() {
 		defer close(answers)
@@ -128,7 +128,8 @@ func watch(ctx context.Context, device adb.Device, lost func(error)) error {
 		for missed := time.Duration(0); missed < silence; {
 			select {
 			case _, open := <-answers:
-				if missed = 0; !open {
+				missed = 0
+				if !open {
 					gone("was disconnected")
 					return
 				}
@@ -151,7 +152,7 @@ func (u user) identify(ctx context.Context, path string) (buildid.Identity, erro
 
 const blockSize = 8192
 
-// remoteFile keeps the last block that it read.
+// remoteFile reads a file on the device in blocks, and caches the last block.
 type remoteFile struct {
 	read  func(block int64) (string, error)
 	index int64

@@ -10,9 +10,9 @@ import (
 	"github.com/tcb-dev/tcb/internal/adb"
 )
 
-// loopback is the one that LLDB dials.
+// loopback is the network interface on which LLDB looks for its adb server.
 type loopback interface {
-	// listen has a handler run for each connection to a port, and returns the port.
+	// listen runs a handler for each connection to a port, and returns the port.
 	listen(port uint32, handler func(io.ReadWriteCloser)) (uint32, error)
 	unlisten(port uint32)
 }
@@ -32,7 +32,7 @@ func (g gateway) handle(conn io.ReadWriteCloser) {
 	if request == "host:transport:"+g.serial {
 		fmt.Fprint(conn, "OKAY")
 		if request, err = adb.ReadMessage(conn); err == nil {
-			// Not reverse:, for one, which would reach the host's network.
+			// Other services are refused. reverse:, for example, would reach the host's network.
 			g.connect(conn, request, "OKAY", "shell:", "sync:")
 		}
 		return
@@ -61,7 +61,7 @@ func (g gateway) handle(conn io.ReadWriteCloser) {
 	}
 }
 
-// connect joins a connection to a service of the device, if that is of an allowed kind. With no greeting it reports no failure either.
+// connect joins a connection to a service of the device, if that is of an allowed kind. If greeting is empty, failures are not reported.
 func (g gateway) connect(conn io.ReadWriteCloser, service, greeting string, allowed ...string) {
 	var device net.Conn
 	err := error(adb.Refusal("tcb does not pass on this request"))
@@ -81,6 +81,6 @@ func (g gateway) connect(conn io.ReadWriteCloser, service, greeting string, allo
 		defer device.Close()
 		_, _ = io.Copy(device, conn)
 	}()
-	// Hiding WriteTo makes it use the large buffer.
+	// Hiding WriteTo makes CopyBuffer use the large buffer.
 	_, _ = io.CopyBuffer(conn, struct{ io.Reader }{device}, make([]byte, 1<<18))
 }

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path"
 	"slices"
 	"strconv"
@@ -26,9 +25,9 @@ type program struct {
 	drained chan struct{}
 }
 
-// launch starts a shell that will become the program once LLDB has attached to it.
+// launch starts a shell that will exec the program once LLDB has attached to it.
 func (d *debugging) launch(ctx context.Context, shell user) (target, error) {
-	dir := absolute(tmp, d.Dir)
+	dir := absolute(tmp, d.Cwd)
 	env, libraryDirs := absoluteLibraryPath(dir, d.Env)
 	found, err := shell.output(ctx, script("locate.sh", append([]string{dir, d.Program[0]}, libraryDirs...)...)...)
 	if err != nil {
@@ -51,17 +50,18 @@ func (d *debugging) launch(ctx context.Context, shell user) (target, error) {
 	}
 
 	// On a pty the program's output comes line by line, and not only when a buffer is full.
-	t.program = &program{terminal: (d.Terminal || d.Editor != nil || d.CommandFile != "") && d.Input == nil, drained: make(chan struct{})}
+	t.program = &program{terminal: (d.terminal || d.editor != nil || d.CommandFile != "") && d.input == nil, drained: make(chan struct{})}
 	gate := script("gate.sh", slices.Concat([]string{dir}, env, []string{"--"}, command)...)
-	if t.program.job, err = shell.start(d.life, t.program.terminal, lines{os.Stderr, d.Terminal}, gate); err != nil {
+	if t.program.job, err = shell.start(d.life, t.program.terminal, lines{d.ui.Err, d.terminal}, gate); err != nil {
 		return t, err
 	}
 	first, err := t.program.line()
-	if t.pid, _ = strconv.Atoi(first); t.pid == 0 {
+	t.pid, _ = strconv.Atoi(first)
+	if t.pid == 0 {
 		return t, errors.Join(fmt.Errorf("cannot start a shell in %s: %s", dir, first), err)
 	}
-	go t.program.show(lines{os.Stdout, d.Terminal && !t.program.terminal})
-	t.release = func() error { return t.program.open(d.Input) }
+	go t.program.show(lines{d.ui.Out, d.terminal && !t.program.terminal})
+	t.release = func() error { return t.program.open(d.input) }
 
 	own, err := shell.identify(ctx, fmt.Sprintf("/proc/%d/exe", t.pid))
 	if err == nil && own.Machine != t.machine {
@@ -115,13 +115,14 @@ func (p *program) status(ctx context.Context) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	if <-p.done; p.err != nil || p.code == 0 {
+	<-p.done
+	if p.err != nil || p.code == 0 {
 		return p.err
 	}
 	return session.ExitStatus(p.code)
 }
 
-// open lets the shell become the program. input may be nil.
+// open lets the shell exec the program. input may be nil.
 func (p *program) open(input io.Reader) error {
 	if _, err := p.Write([]byte("\n")); err != nil {
 		return err
@@ -143,7 +144,7 @@ func (p *program) endInput() {
 	}
 }
 
-// lines returns the carriage at each line's end if the terminal is raw, as it is while LLDB has it.
+// lines writes each line ending as CR LF if the terminal is in raw mode, as it is while LLDB runs.
 type lines struct {
 	out io.Writer
 	raw bool
@@ -157,15 +158,15 @@ func (l lines) Write(p []byte) (int, error) {
 	return len(p), err
 }
 
-// stopAfterExec leaves a program of another machine than the shell's stopped at its first instruction.
-// No lldb-server can follow such an exec, so the shell's takes it that far, and the program's attaches then.
+// stopAfterExec stops a program at its first instruction when its architecture differs from the shell's. No lldb-server can follow
+// such an exec, so the server for the shell's architecture runs up to the exec, and the server for the program's attaches afterwards.
 func (d *debugging) stopAfterExec(ctx context.Context, t *target, shell elf.Machine) error {
 	pid := strconv.Itoa(t.pid)
 	s, err := d.serve(ctx, t.as, shell, func(address string) []string { return []string{"gdbserver", address, "--attach", pid} })
 	if err != nil {
 		return err
 	}
-	s.doom(t.pid)
+	s.killOnExit(t.pid)
 	conn, err := s.dial(ctx)
 	if err != nil {
 		return err
@@ -175,7 +176,8 @@ func (d *debugging) stopAfterExec(ctx context.Context, t *target, shell elf.Mach
 	exchange := func(packet, want string) error {
 		_, err := io.WriteString(conn, packet)
 		reply, readErr := replies.ReadString('#')
-		if _, reply, _ = strings.Cut(reply, "$"); !strings.HasPrefix(reply, want) {
+		_, reply, _ = strings.Cut(reply, "$")
+		if !strings.HasPrefix(reply, want) {
 			return errors.Join(fmt.Errorf("the program did not start: lldb-server answered %q to %s", reply, packet), cmp.Or(err, readErr))
 		}
 		return nil
@@ -195,7 +197,7 @@ func (d *debugging) stopAfterExec(ctx context.Context, t *target, shell elf.Mach
 	if _, err := holder.line(); err != nil {
 		return err
 	}
-	s.doom(0)
+	s.killOnExit(0)
 	s.finish()
 	t.release, t.execed = holder.release, true
 	return nil

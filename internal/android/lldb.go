@@ -21,29 +21,26 @@ type contained struct {
 	*session.Session
 	editor  session.Editor
 	running bool
-	// lldb is the one for the terminal, which starts early and waits for its plan.
+	// lldb is nil for an editor. On a terminal, LLDB starts early and waits for its plan.
 	lldb *session.Foreground
 }
 
-func (d *debugging) startDebugger(ctx context.Context, roots []string) (debugger, error) {
+func (d *debugging) startDebugger(ctx context.Context, roots []string) (frontend, error) {
 	if d.CommandFile != "" {
 		return d.expectOwnLLDB()
 	}
 	for _, m := range d.SourceMap {
 		roots = append(roots, m.To)
 	}
-	here, err := session.RealPath(".")
+	spec := d.Session.Spec(d.lldb)
+	spec.Reads = append(spec.Reads, session.WithNeighbours(roots...)...)
+	spec.Named, spec.Scripts = session.NamedFiles(spec.Dir, d.Commands), sessionScripts
+	s, err := d.host.OpenAnywhere(ctx, spec)
 	if err != nil {
 		return nil, err
 	}
-	s, err := d.Host.OpenAnywhere(ctx, session.Spec{
-		Image: d.LLDB, Dir: here, Reads: session.WithNeighbours(roots...), Named: session.NamedFiles(here, d.Commands), Scripts: sessionScripts,
-	})
-	if err != nil {
-		return nil, err
-	}
-	c := &contained{Session: s, editor: d.Editor}
-	if d.Editor == nil {
+	c := &contained{Session: s, editor: d.editor}
+	if d.editor == nil {
 		if c.lldb, err = s.Start(d.life, []string{"lldb", "--source-quietly", "-o", loadScript, "-o", "tcb-start"}, !d.Batch); err != nil {
 			_ = s.Close()
 			return nil, err

@@ -4,11 +4,11 @@ import (
 	"embed"
 	"io/fs"
 
-	shared "github.com/tcb-dev/tcb/internal/debugger"
+	"github.com/tcb-dev/tcb/internal/debugger"
 )
 
-//go:embed scripts/lldb
+//go:embed scripts/lldb/*.py scripts/python/*.py
 var lldbScripts embed.FS
 
 // sessionScripts are those of the LLDB that debugs a device.
-var sessionScripts = []fs.FS{shared.Scripts, lldbScripts}
+var sessionScripts = []fs.FS{debugger.Scripts, lldbScripts}

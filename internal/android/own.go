@@ -31,12 +31,12 @@ type ownLLDB struct {
 	closed    chan struct{}
 }
 
-func (d *debugging) expectOwnLLDB() (debugger, error) {
+func (d *debugging) expectOwnLLDB() (frontend, error) {
 	old, err := os.ReadFile(d.CommandFile)
 	if !errors.Is(err, fs.ErrNotExist) && !bytes.HasPrefix(old, []byte(commandsHeader)) {
 		return nil, fmt.Errorf("%s exists and tcb did not write it; give --for-lldb another name", d.CommandFile)
 	}
-	parent, err := d.Host.Work.Make(workdir.Sessions)
+	parent, err := d.host.Work.Make(workdir.Sessions)
 	if err != nil {
 		return nil, err
 	}
@@ -86,7 +86,7 @@ func (o *ownLLDB) provide(_ context.Context, p *plan, _ []string) error {
 }
 
 func (o *ownLLDB) wait(ctx context.Context, c *conversation) error {
-	scripts, err := o.Host.UnpackScripts(ctx, sessionScripts...)
+	scripts, err := o.host.UnpackScripts(ctx, sessionScripts...)
 	if err != nil {
 		return err
 	}
@@ -96,7 +96,7 @@ func (o *ownLLDB) wait(ctx context.Context, c *conversation) error {
 		return fmt.Errorf("cannot write LLDB's commands: %w", err)
 	}
 	defer os.Remove(o.CommandFile)
-	o.Display.Note("%s; in it, run: command source %s, and then: tcb-attach", Waiting, o.CommandFile)
+	o.ui.Note("%s; in it, run: command source %s, and then: tcb-attach", Waiting, o.CommandFile)
 	select {
 	case <-ctx.Done():
 		return ctx.Err()

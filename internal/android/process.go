@@ -21,13 +21,13 @@ type target struct {
 	machine elf.Machine
 	// files are the paths on the device of the code that it has loaded or may load.
 	files []string
-	// launched says that the session started it, and so ends it.
+	// launched says that the session started the process, and so kills it at the end.
 	launched bool
-	// art says that Android's runtime is in it.
+	// art says that Android's runtime is in the process.
 	art bool
-	// release lets it run, once LLDB has attached.
+	// release lets the process run, once LLDB has attached.
 	release func() error
-	// program is set for a launch. pid is then a shell that is yet to become the program, unless execed.
+	// program is set for a launch. Unless execed is set, pid is then a shell that has yet to exec the program.
 	program *program
 	execed  bool
 }
@@ -49,7 +49,7 @@ func (d *debugging) findTarget(ctx context.Context) (target, error) {
 	return target{as: shell, machine: id.Machine}, err
 }
 
-// pidOf returns the one process of a name, or 0 if there is none.
+// pidOf returns the only process with a name, or 0 if there is none.
 func pidOf(ctx context.Context, as user, name string) (int, error) {
 	found, err := as.output(ctx, "pidof", name)
 	if failure, ok := errors.AsType[adb.Failure](err); ok && failure.Code == 1 && failure.Output == "" {
@@ -81,10 +81,11 @@ func (d *debugging) findByName(ctx context.Context, shell user) (target, error) 
 	if err != nil {
 		return target{}, err
 	}
-	d.Display.Note("waiting for %s to start", d.Name)
+	d.ui.Note("waiting for %s to start", d.Name)
 	stop := context.AfterFunc(ctx, func() { waiter.Close() })
 	found, err := waiter.line()
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		return target{}, err
 	}
 	pid, err := onlyPID(d.Name, found)

@@ -29,30 +29,31 @@ type server struct {
 	status string
 }
 
-// install puts the server for a machine on the device, unless it is there, and returns its path.
+// install puts the server for an architecture on the device, unless it is already there, and returns its path.
 func (d *debugging) install(ctx context.Context, as user, machine elf.Machine) (string, error) {
-	arch, servers := ndk.Architectures[machine], d.Servers.Manifest.Servers
+	arch, servers := ndk.Architectures[machine], d.servers.Manifest.Servers
 	file, ok := servers[arch]
 	if !ok {
 		return "", fmt.Errorf("the process is %v, and %s has servers only for %s; give a whole NDK with --ndk",
-			machine, d.Servers.Manifest.ShortName(), strings.Join(slices.Sorted(maps.Keys(servers)), ", "))
+			machine, d.servers.Manifest.ShortName(), strings.Join(slices.Sorted(maps.Keys(servers)), ", "))
 	}
 	path := fmt.Sprintf("%s/.tcb/lldb-server-%.12s", as.home, file.SHA256)
 	if _, err := as.output(ctx, "sh", "-c", `[ -x "$0" ]`, path); !errors.As(err, new(adb.Failure)) {
 		return path, err
 	}
-	defer d.Display.Start("send lldb-server to the device").Drop()
+	defer d.ui.Start("send lldb-server to the device").Drop()
 	content, write := io.Pipe()
 	defer content.Close()
 	read := make(chan error, 1)
 	go func() {
-		err := d.Host.ReadImageFile(ctx, d.Servers, images.ServerDir+"/"+arch+"/lldb-server", write)
+		err := d.host.ReadImageFile(ctx, d.servers, images.ServerDir+"/"+arch+"/lldb-server", write)
 		read <- err
 		write.CloseWithError(err)
 	}()
 	_, err := as.Output(ctx, content, as.command(script("install.sh", path, fmt.Sprint(file.Size)))...)
 	content.Close()
-	if readErr := <-read; err != nil {
+	readErr := <-read
+	if err != nil {
 		if errors.Is(readErr, io.ErrClosedPipe) {
 			readErr = nil
 		}
@@ -80,10 +81,10 @@ func (d *debugging) serve(ctx context.Context, as user, machine elf.Machine, arg
 	return s, nil
 }
 
-// doom names the process that is killed when the server ends, or with 0 none.
-func (s *server) doom(pid int) { _, _ = fmt.Fprintf(s, "%.0d\n", pid) }
+// killOnExit sets the process to kill when the server ends. 0 means none.
+func (s *server) killOnExit(pid int) { _, _ = fmt.Fprintf(s, "%.0d\n", pid) }
 
-// dial connects once the server listens. It serves one connection, so it cannot be probed.
+// dial retries until the server listens. The server accepts only one connection, so a probe would use that up.
 func (s *server) dial(ctx context.Context) (net.Conn, error) {
 	for deadline := time.Now().Add(time.Minute); ; {
 		conn, err := s.device.Dial(ctx, "localabstract:"+s.socket)
@@ -98,7 +99,7 @@ func (s *server) dial(ctx context.Context) (net.Conn, error) {
 	}
 }
 
-// failure is what the server said if it has failed. LLDB's own message would be about a handshake.
+// failure returns the server's output if it has failed. LLDB would only report a failed handshake.
 func (s *server) failure() error {
 	select {
 	case <-s.ended:

@@ -4,27 +4,17 @@ import (
 	"cmp"
 	"debug/dwarf"
 	"debug/elf"
-	"fmt"
 	"maps"
 	"os"
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/tcb-dev/tcb/internal/project"
 )
 
-// Mapping says that the sources which were compiled under From are now under To.
-type Mapping struct{ From, To string }
-
-// ParseMapping reads FROM=TO.
-func ParseMapping(text string) (Mapping, error) {
-	from, to, _ := strings.Cut(text, "=")
-	if from == "" || to == "" {
-		return Mapping{}, fmt.Errorf("--source-map takes FROM=TO, as in /build/src=., not %q", text)
-	}
-	return Mapping{path.Clean(from), to}, nil
-}
-
-func (m Mapping) apply(name string) (string, bool) {
+// applyMapping returns the local path for a compiled file, and whether the mapping covers the file.
+func applyMapping(m project.Mapping, name string) (string, bool) {
 	if m.From == "." {
 		return path.Join(m.To, name), !path.IsAbs(name)
 	}
@@ -72,28 +62,28 @@ func isFile(name string) bool {
 }
 
 // locate finds a compiled file on the host.
-func locate(name string, mappings []Mapping) (string, bool) {
+func locate(name string, mappings []project.Mapping) (string, bool) {
 	for _, m := range mappings {
-		if mapped, ok := m.apply(name); ok && isFile(mapped) {
+		if mapped, ok := applyMapping(m, name); ok && isFile(mapped) {
 			return mapped, true
 		}
 	}
 	return name, path.IsAbs(name) && isFile(name)
 }
 
-// deriveMappings adds to some mappings those that lead from a binary's units to the project's files.
-func deriveMappings(mappings []Mapping, units []string, byName map[string][]string) []Mapping {
+// deriveMappings appends the mappings that lead from a binary's compile units to the project's files.
+func deriveMappings(mappings []project.Mapping, units []string, byName map[string][]string) []project.Mapping {
 	units = slices.DeleteFunc(slices.Clone(units), func(unit string) bool {
 		_, ok := locate(unit, mappings)
 		return ok
 	})
-	votes := map[Mapping]int{}
+	votes := map[project.Mapping]int{}
 	for _, unit := range units {
 		for _, local := range byName[path.Base(unit)] {
 			votes[between(unit, local)]++
 		}
 	}
-	candidates := slices.SortedFunc(maps.Keys(votes), func(a, b Mapping) int {
+	candidates := slices.SortedFunc(maps.Keys(votes), func(a, b project.Mapping) int {
 		return cmp.Or(votes[b]-votes[a], len(a.From)-len(b.From), len(a.To)-len(b.To), cmp.Compare(a.To, b.To), cmp.Compare(a.From, b.From))
 	})
 	for _, m := range candidates {
@@ -102,16 +92,17 @@ func deriveMappings(mappings []Mapping, units []string, byName map[string][]stri
 		}
 		var under, there int
 		rest := slices.DeleteFunc(slices.Clone(units), func(unit string) bool {
-			mapped, ok := m.apply(unit)
+			mapped, ok := applyMapping(m, unit)
 			if ok {
 				under++
 			}
-			if ok = ok && slices.Contains(byName[path.Base(mapped)], mapped); ok {
+			ok = ok && slices.Contains(byName[path.Base(mapped)], mapped)
+			if ok {
 				there++
 			}
 			return ok
 		})
-		// A library of someone else's may well share a file name or two with the project.
+		// A third-party library may share a few file names with the project, so most files under the prefix must exist.
 		if 2*there > under {
 			mappings, units = append(mappings, m), rest
 		}
@@ -119,10 +110,10 @@ func deriveMappings(mappings []Mapping, units []string, byName map[string][]stri
 	return mappings
 }
 
-// between is the mapping that is left when the common end of two paths is cut off.
-func between(from, to string) Mapping {
+// between returns the mapping that remains after removing the common suffix of two paths.
+func between(from, to string) project.Mapping {
 	for path.Base(from) == path.Base(to) && from != "/" && from != "." && to != "/" {
 		from, to = path.Dir(from), path.Dir(to)
 	}
-	return Mapping{from, to}
+	return project.Mapping{From: from, To: to}
 }

@@ -12,13 +12,13 @@ import (
 	"github.com/tcb-dev/tcb/internal/buildid"
 )
 
-// A project may hold stubs or other builds of the system's libraries, which say nothing about its own.
+// A project may hold stubs or other builds of the system's libraries, and a mismatch with those is not an error.
 var systemPath = regexp.MustCompile(`^/(system|system_ext|vendor|product|odm|apex|usr|lib|lib64|bin)/`)
 
 func isSystem(path string) bool { return systemPath.MatchString(path) }
 
-// findSymbols returns the local files that belong to the target's. It refuses if one has a file's name and is another build.
-func (d *debugging) findSymbols(ctx context.Context, t target, p *project) ([]binaryFile, error) {
+// findSymbols returns the local files that match the target's files. It fails if a local file has the same name but is another build.
+func (d *debugging) findSymbols(ctx context.Context, t target, p *fileIndex) ([]binaryFile, error) {
 	identities := make([]buildid.Identity, len(t.files))
 	var group errgroup.Group
 	group.SetLimit(8)
@@ -26,7 +26,7 @@ func (d *debugging) findSymbols(ctx context.Context, t target, p *project) ([]bi
 		named := slices.ContainsFunc(p.binaries, func(b binaryFile) bool { return b.name == path.Base(file) })
 		if len(p.binaries) > 0 && (named || !isSystem(file)) {
 			group.Go(func() error {
-				// It may be an APK, or a pattern that matched nothing. LLDB reports what it cannot read.
+				// Errors are ignored: the file may be an APK, or a glob that matched nothing.
 				identities[i], _ = t.as.identify(ctx, file)
 				return nil
 			})
@@ -53,7 +53,7 @@ func (d *debugging) findSymbols(ctx context.Context, t target, p *project) ([]bi
 			return nil, mismatch(file, id, other)
 		}
 	}
-	// These may be loaded later, or from inside an APK. LLDB takes one only if its build id fits.
+	// These may be loaded later, or from inside an APK. LLDB uses one only if its build id matches.
 	for _, b := range p.binaries {
 		known := slices.ContainsFunc(found, func(f binaryFile) bool { return f.Identity == b.Identity })
 		if !known && b.Machine == t.machine && b.BuildID != "" && (b.isLibrary() || t.pid == 0) {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tcb-dev/tcb/internal/android"
 	"github.com/tcb-dev/tcb/internal/dap"
 	"github.com/tcb-dev/tcb/internal/pass"
 	"github.com/tcb-dev/tcb/internal/project"
@@ -13,24 +14,20 @@ import (
 	"github.com/tcb-dev/tcb/internal/ui"
 )
 
-func dapCommand(u *ui.UI) *cobra.Command {
-	return group(u, "dap", "Serve an editor as a debug adapter, on stdio", dapPassCommand(u), dapDeviceCommand(u))
+func dapCommand(u *ui.UI, guarded bool) *cobra.Command {
+	return group(u, "dap", "Run as a debug adapter for an editor, on stdin and stdout", dapPassCommand(u), dapDeviceCommand(u, guarded))
 }
 
 func dapPassCommand(u *ui.UI) *cobra.Command {
 	var o stopFlags
 	cmd := &cobra.Command{
 		Use:     "pass [SOURCE... INPUT] [-- OPT-ARGS...]",
-		Short:   "Debug a pass in an editor; `tcb init --editor` writes the entry",
+		Short:   "Debug a pass in an editor; `tcb init --editor` writes the launch entry",
 		Example: "  tcb dap pass\n  tcb dap pass count.cpp two.ll --function square",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return dap.Serve(cmd.Context(), dap.Workflow{Overlaps: true, Start: func(ctx context.Context, front session.Editor) error {
+			return dap.Serve(cmd.Context(), u, dap.Workflow{Overlaps: true, Start: func(ctx context.Context, u *ui.UI, p *project.Project, front session.Editor) error {
 				own, optArgs := splitAtDash(cmd, args)
-				p, err := project.Load(".")
-				if err != nil {
-					return err
-				}
-				return o.debug(ctx, ui.Standard(), p, slices.Clone(own), optArgs, func(job pass.Job, open *session.Session, opts pass.DebugOptions) error {
+				return o.debug(ctx, u, p, slices.Clone(own), optArgs, func(job pass.Job, open *session.Session, opts pass.DebugOptions) error {
 					return job.DebugIn(ctx, open, opts, front)
 				})
 			}})
@@ -40,29 +37,29 @@ func dapPassCommand(u *ui.UI) *cobra.Command {
 	return cmd
 }
 
-func dapDeviceCommand(u *ui.UI) *cobra.Command {
-	var toolchain project.SessionFlags
-	var o deviceFlags
+func dapDeviceCommand(u *ui.UI, guarded bool) *cobra.Command {
+	o := project.DeviceFlags{InEditor: true}
 	cmd := &cobra.Command{
 		Use:     "device [-- PROGRAM ARGS...]",
-		Short:   "Debug a process on an Android device in an editor; `tcb init --editor` writes the entry",
+		Short:   "Debug a process on an Android device in an editor; `tcb init --editor` writes the launch entry",
 		Example: "  tcb dap device --build\n  tcb dap device --package com.example.app",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return session.Guarded(func() error {
-				return dap.Serve(cmd.Context(), dap.Workflow{Start: func(ctx context.Context, front session.Editor) error {
-					o := o
-					o.request.Editor = front
-					p, err := project.Load(".")
-					if err != nil {
-						return err
-					}
-					return o.run(ctx, ui.Standard(), p, toolchain, args)
-				}})
-			})
+			if !guarded {
+				return ErrNeedsGuard
+			}
+			o.Program, o.Given = args, givenFlags(cmd)
+			return dap.Serve(cmd.Context(), u, dap.Workflow{Start: func(ctx context.Context, u *ui.UI, p *project.Project, editor session.Editor) error {
+				request, err := p.Device(o, u.Display)
+				if err != nil {
+					return err
+				}
+				return android.Run(ctx, u, request, editor)
+			}})
 		},
 	}
 	cmd.Flags().SetInterspersed(false)
-	bindSession(cmd, u, &toolchain)
-	o.bind(cmd, false)
+	bindSession(cmd, u, &o.SessionFlags)
+	cmd.Flag("env").Usage = "set a variable for the program, as `NAME[=VALUE]`; NAME alone passes on your own value; repeatable"
+	bindDevice(cmd, &o)
 	return cmd
 }

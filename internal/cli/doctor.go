@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tcb-dev/tcb/images"
+	"github.com/tcb-dev/tcb/internal/project"
 	"github.com/tcb-dev/tcb/internal/session"
 	"github.com/tcb-dev/tcb/internal/store"
 	"github.com/tcb-dev/tcb/internal/ui"
@@ -43,7 +44,7 @@ func doctorCommand(u *ui.UI) *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			d := diagnosis{OK: true}
-			if err := withStore(cmd.Context(), u, func(s store.Store) error { return d.examine(cmd.Context(), s) }); err != nil {
+			if err := withStore(cmd.Context(), u, func(s store.Store) error { return d.examine(cmd.Context(), u, s) }); err != nil {
 				d.add("engine", "", err)
 			}
 			if asJSON {
@@ -65,7 +66,7 @@ func doctorCommand(u *ui.UI) *cobra.Command {
 	return cmd
 }
 
-func (d *diagnosis) examine(ctx context.Context, s store.Store) error {
+func (d *diagnosis) examine(ctx context.Context, u *ui.UI, s store.Store) error {
 	info, err := s.Engine.Info()
 	if err != nil {
 		return err
@@ -94,7 +95,11 @@ func (d *diagnosis) examine(ctx context.Context, s store.Store) error {
 		if image.Manifest.Arch != info.Arch || image.Manifest.Product != images.LLVM {
 			continue
 		}
-		err := inSession(ctx, s, image, nil, func(open *session.Session) error {
+		p, err := project.Load(".")
+		if err != nil {
+			return err
+		}
+		err = inSession(ctx, project.Host(s, u), session.Spec{Image: image, Dir: p.Dir}, nil, func(open *session.Session) error {
 			var warnings strings.Builder
 			err := open.Run(ctx, []string{"gdb", "-nx", "-batch", "-ex", "run", "/usr/bin/true"}, nil, io.Discard, &warnings)
 			if warnings.Len() > 0 {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tcb-dev/tcb/images"
 	"github.com/tcb-dev/tcb/internal/abi"
 	"github.com/tcb-dev/tcb/internal/pass"
 	"github.com/tcb-dev/tcb/internal/project"
@@ -40,8 +39,8 @@ func (o *sourceFlags) complete(file project.File) []string {
 	return file.AbsAll(file.Pass.Source)
 }
 
-func (o *sourceFlags) source(names []string) (pass.Source, error) {
-	source, err := pass.FindSource(names)
+func (o *sourceFlags) source(p *project.Project, names []string) (pass.Source, error) {
+	source, err := pass.FindSource(p.Dir, names)
 	source.Defines, source.Flags = o.defines, o.flags
 	if err != nil || source.Kind == pass.Files {
 		return source, err
@@ -109,14 +108,14 @@ func (o *jobFlags) with(ctx context.Context, u *ui.UI, p *project.Project, own, 
 			job.Passes = append(job.Passes, strings.Split(strings.TrimLeft(name, "-"), ",")...)
 		}
 	}
-	if job.Source, err = o.source(own[:len(own)-1]); err != nil {
+	if job.Source, err = o.source(p, own[:len(own)-1]); err != nil {
 		return err
 	}
-	if job.Input, err = pass.FindInput(own[len(own)-1]); err != nil {
+	if job.Input, err = pass.FindInput(p.Dir, own[len(own)-1]); err != nil {
 		return err
 	}
 	if job.Source.Kind == pass.Plugin {
-		if job.Built, err = abi.ReadPlugin(abi.Host{}, own[0]); err != nil {
+		if job.Built, err = abi.ReadPlugin(abi.Host{}, p.Abs(own[0])); err != nil {
 			return err
 		}
 	}
@@ -127,24 +126,26 @@ func (o *jobFlags) with(ctx context.Context, u *ui.UI, p *project.Project, own, 
 	if job.Input.NeedsClang {
 		tools = []string{"clang"}
 	}
-	s, image, closeStore, err := openToolchain(ctx, u, p, o.toolchain, project.Needs{Tools: tools, Debugger: debugging})
+	s, spec, closeStore, err := openToolchain(ctx, u, p, o.toolchain, project.Needs{Tools: tools, Debugger: debugging})
 	if err != nil {
 		return err
 	}
 	defer closeStore()
+	image := spec.Image
 	if o.inClang && !image.Manifest.Has("clang") {
 		return fmt.Errorf("%s has no clang; use a packaged toolchain, or add one with: tcb build llvm --version %d --debug --with clang", image.Manifest.ShortName(), image.Manifest.Major())
 	}
 	if job.Input.NeedsClang && !image.Manifest.Has("clang") {
-		if job.IR, err = borrowClang(ctx, s, image, job.Input); err != nil {
+		if job.IR, err = borrowClang(ctx, u, s, spec, job.Input); err != nil {
 			return err
 		}
 	}
-	return inSession(ctx, s, image, job.Reads(), func(open *session.Session) error { return run(job, open) })
+	return inSession(ctx, project.Host(s, u), spec, job.Reads(), func(open *session.Session) error { return run(job, open) })
 }
 
 // borrowClang compiles an input with the packaged clang of an image's major.
-func borrowClang(ctx context.Context, s store.Store, image images.Image, input pass.Input) (ir []byte, err error) {
+func borrowClang(ctx context.Context, u *ui.UI, s store.Store, spec session.Spec, input pass.Input) (ir []byte, err error) {
+	image := spec.Image
 	major := image.Manifest.Major()
 	if release, _ := toolchains.Find(major); !release.Packaged {
 		return nil, fmt.Errorf("a C or C++ input needs a clang %d, which %s lacks and Debian does not package; give IR, or add one with: tcb build llvm --version %[1]d --debug --with clang",
@@ -154,7 +155,8 @@ func borrowClang(ctx context.Context, s store.Store, image images.Image, input p
 	if err != nil {
 		return nil, err
 	}
-	err = inSession(ctx, s, packaged, []string{input.Path}, func(open *session.Session) error {
+	spec.Image = packaged
+	err = inSession(ctx, project.Host(s, u), spec, []string{input.Path}, func(open *session.Session) error {
 		ir, err = pass.EmitIR(ctx, open, input)
 		return err
 	})

@@ -28,19 +28,19 @@ func passBuildCommand(u *ui.UI) *cobra.Command {
 					return usage("give the pass's source, or name it in tcb.toml, which tcb init writes")
 				}
 			}
-			source, err := o.source(args)
+			source, err := o.source(p, args)
 			if err != nil {
 				return err
 			}
 			if source.Kind == pass.Plugin {
 				return usage("%s is built already; check it with: tcb pass check %[1]s", args[0])
 			}
-			s, image, closeStore, err := openToolchain(ctx, u, p, o.toolchain, project.Needs{})
+			s, spec, closeStore, err := openToolchain(ctx, u, p, o.toolchain, project.Needs{})
 			if err != nil {
 				return err
 			}
 			defer closeStore()
-			return inSession(ctx, s, image, source.Paths, func(open *session.Session) error {
+			return inSession(ctx, project.Host(s, u), spec, source.Paths, func(open *session.Session) error {
 				paths, err := pass.Build(ctx, open, source, output)
 				for _, path := range paths {
 					fmt.Fprintln(u.Out, path)

@@ -49,17 +49,17 @@ func runCheck(ctx context.Context, u *ui.UI, p *project.Project, o *checkFlags, 
 		}
 		return o.report(u, path, o.opt, verdict)
 	}
-	s, image, closeStore, err := openToolchain(ctx, u, p, o.toolchain, project.Needs{})
+	s, spec, closeStore, err := openToolchain(ctx, u, p, o.toolchain, project.Needs{})
 	if err != nil {
 		return err
 	}
 	defer closeStore()
-	return inSession(ctx, s, image, []string{plugin.Path}, func(open *session.Session) error {
+	return inSession(ctx, project.Host(s, u), spec, []string{plugin.Path}, func(open *session.Session) error {
 		verdict, err := pass.Check(ctx, open, plugin)
 		if err != nil {
 			return err
 		}
-		return o.report(u, path, image.Manifest.ShortName(), verdict)
+		return o.report(u, path, spec.Image.Manifest.ShortName(), verdict)
 	})
 }
 

@@ -1,9 +1,10 @@
-// Package cli holds the commands: one file each, which binds flags, calls and prints.
+// Package cli holds the commands, one in each file. A command binds its flags, calls a workflow and prints the result.
 package cli
 
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -24,11 +25,15 @@ type UsageError = project.UsageError
 
 func usage(format string, args ...any) error { return project.Usage(format, args...) }
 
-// Root is the tree of all commands.
-func Root(u *ui.UI) *cobra.Command {
+// ErrNeedsGuard asks the caller of Run to run the same command line in a guarded process, which can clean up
+// even after SIGKILL. A debugger that dies without detaching would leave breakpoints in a process on the device.
+var ErrNeedsGuard = errors.New("this command needs a guard process")
+
+// Root is the tree of all commands. guarded says that this process has a guard.
+func Root(u *ui.UI, guarded bool) *cobra.Command {
 	root := group(u, "tcb", "Build pinned LLVM toolchains, and debug passes and Android programs with them",
 		buildCommand(u), keyCommand(u), lsCommand(u), inspectCommand(u), verifyCommand(u), rmCommand(u), pruneCommand(u), doctorCommand(u),
-		shellCommand(u), passCommand(u), traceCommand(u), symbolizeCommand(u), dapCommand(u), initCommand(u), versionCommand(u))
+		shellCommand(u, guarded), passCommand(u), traceCommand(u), symbolizeCommand(u), dapCommand(u, guarded), initCommand(u), versionCommand(u))
 	root.Example = "  tcb build llvm --version 10 --debug\n  tcb pass debug count.cpp two.ll"
 	root.SilenceErrors, root.SilenceUsage, root.Version = true, true, version()
 	root.SetOut(u.Out)
@@ -53,11 +58,11 @@ var cobraExamples = map[string]string{
 }
 
 // Run runs a command line.
-func Run(ctx context.Context, u *ui.UI, args []string) error {
-	root := Root(u)
+func Run(ctx context.Context, u *ui.UI, args []string, guarded bool) error {
+	root := Root(u, guarded)
 	root.SetArgs(args)
 
-	// Whatever fails before a command runs is about the command line.
+	// An error that comes before the command starts is a usage error.
 	started := false
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		err := cmd.ValidateFlagGroups()
@@ -71,7 +76,7 @@ func Run(ctx context.Context, u *ui.UI, args []string) error {
 	return err
 }
 
-// group is a command that only holds others. It shows the first example of each.
+// group is a command that only holds others. Its help shows the first example of each.
 func group(u *ui.UI, name, short string, commands ...*cobra.Command) *cobra.Command {
 	var examples []string
 	for _, command := range commands {

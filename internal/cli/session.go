@@ -2,14 +2,13 @@ package cli
 
 import (
 	"context"
+	"slices"
 
 	"github.com/spf13/cobra"
 
-	"github.com/tcb-dev/tcb/images"
 	"github.com/tcb-dev/tcb/internal/pass"
 	"github.com/tcb-dev/tcb/internal/project"
 	"github.com/tcb-dev/tcb/internal/session"
-	"github.com/tcb-dev/tcb/internal/stack"
 	"github.com/tcb-dev/tcb/internal/store"
 	"github.com/tcb-dev/tcb/internal/ui"
 )
@@ -21,35 +20,25 @@ func bindSession(cmd *cobra.Command, u *ui.UI, o *project.SessionFlags) {
 	f := cmd.Flags()
 	f.StringVar(&o.Toolchain, "toolchain", "", "`image` to use: a tag, a key prefix, or a short name such as llvm-10-debug (default: TCB_TOOLCHAIN, tcb.toml, or the only toolchain)")
 	f.StringVar(&o.Cache, "cache", "", cacheUsage)
+	f.StringArrayVar(&o.Env, "env", nil, "set a variable in the session, as `NAME[=VALUE]`; NAME alone passes on your own value; repeatable")
+	f.StringArrayVar(&o.Mount, "mount", nil, "make a file or directory visible in the session at its own path, as `PATH[:rw]`; read-only without :rw; repeatable")
 	_ = cmd.RegisterFlagCompletionFunc("toolchain", completeToolchain(u))
 }
 
 // openToolchain resolves the session flags and opens their toolchain.
-func openToolchain(ctx context.Context, u *ui.UI, p *project.Project, flags project.SessionFlags, needs project.Needs) (store.Store, images.Image, func(), error) {
-	request, err := p.Session(flags, u.Display)
+func openToolchain(ctx context.Context, u *ui.UI, p *project.Project, flags project.SessionFlags, needs project.Needs) (store.Store, session.Spec, func(), error) {
+	settings, err := p.Session(flags, u.Display)
 	if err != nil {
-		return store.Store{}, images.Image{}, nil, err
+		return store.Store{}, session.Spec{}, nil, err
 	}
-	return request.Toolchain.Open(ctx, u.Display, needs)
+	s, image, closeStore, err := settings.Toolchain.Open(ctx, u.Display, needs)
+	return s, settings.Spec(image), closeStore, err
 }
 
-func sessionHost(s store.Store) session.Host {
-	streams := ui.Standard()
-	streams.Display = s.Display
-	return session.Host{Engine: s.Engine, Work: s.Work, UI: streams}
-}
-
-func sessionSpec(image images.Image, reads []string) (session.Spec, error) {
-	dir, err := session.RealPath(".")
-	return session.Spec{Image: image, Dir: dir, Reads: session.WithNeighbours(reads...), Scripts: append(stack.Scripts[1:], pass.Scripts...)}, err
-}
-
-func inSession(ctx context.Context, s store.Store, image images.Image, reads []string, run func(*session.Session) error) (err error) {
-	spec, err := sessionSpec(image, reads)
-	if err != nil {
-		return err
-	}
-	open, err := sessionHost(s).Open(ctx, spec)
+// inSession runs a function in a session that has the scripts for passes, and can also read some files.
+func inSession(ctx context.Context, host session.Host, spec session.Spec, reads []string, run func(*session.Session) error) (err error) {
+	spec.Reads, spec.Scripts = slices.Concat(spec.Reads, session.WithNeighbours(reads...)), pass.Scripts
+	open, err := host.Open(ctx, spec)
 	if err != nil {
 		return err
 	}

@@ -1,56 +1,55 @@
 package cli
 
 import (
-	"slices"
-
 	"github.com/spf13/cobra"
 
+	"github.com/tcb-dev/tcb/internal/android"
 	"github.com/tcb-dev/tcb/internal/project"
-	"github.com/tcb-dev/tcb/internal/session"
+	"github.com/tcb-dev/tcb/internal/shell"
 	"github.com/tcb-dev/tcb/internal/ui"
 )
 
-func shellCommand(u *ui.UI) *cobra.Command {
-	var toolchain project.SessionFlags
-	var device deviceFlags
+func shellCommand(u *ui.UI, guarded bool) *cobra.Command {
+	var o project.DeviceFlags
 	var attach bool
 	cmd := &cobra.Command{
 		Use:   "shell [-- COMMAND...]",
 		Short: "Open a shell with a toolchain on PATH, or debug a process on an Android device",
-		Long: `Open a shell, or run a command, in the current folder with a toolchain on PATH.
+		Long: `Open a shell, or run a command, in the current directory with a toolchain on PATH.
 
-With --attach-device, open LLDB on an Android device instead. COMMAND is then launched on the device.
-All other flags but --toolchain and --cache belong to that.`,
+With --attach-device, open LLDB on an Android device instead. COMMAND is then launched on the device, and --env sets its variables.
+Without --attach-device, only --toolchain, --cache, --env and --mount apply.`,
 		Example: `  tcb shell
   tcb shell --toolchain llvm-10-debug -- opt -S -mem2reg two.ll
+  tcb shell --env CFLAGS=-O1 --mount ../results:rw -- make test
   tcb shell --attach-device --push build/demo:/data/local/tmp/ --break main.cpp:12 -- ./demo --verbose
   tcb shell --attach-device --package com.example.app --break JNI_OnLoad`,
-		RunE: inProject(func(cmd *cobra.Command, p *project.Project, args []string) error {
-			ctx := cmd.Context()
-			if attach {
-				return session.Guarded(func() error { return device.run(ctx, u, p, toolchain, args) })
-			}
-			if flag := firstGiven(device.flags); flag != "" {
-				return usage("--%s needs --attach-device", flag)
-			}
-			if len(args) == 0 {
-				args = []string{"bash", "--rcfile", session.Scripts + "/bashrc.sh"}
-			}
-			s, image, closeStore, err := openToolchain(ctx, u, p, toolchain, project.Needs{Tools: args[:1], AllowLLDB: true, Debugger: slices.Contains([]string{"gdb", "lldb", "lldb-16"}, args[0])})
-			if err != nil {
-				return err
-			}
-			defer closeStore()
-			spec, err := sessionSpec(image, nil)
-			if err != nil {
-				return err
-			}
-			return sessionHost(s).Command(ctx, spec, args)
-		}),
 	}
 	cmd.Flags().SetInterspersed(false)
-	bindSession(cmd, u, &toolchain)
+	bindSession(cmd, u, &o.SessionFlags)
 	cmd.Flags().BoolVar(&attach, "attach-device", false, "debug on an Android device, through your adb server")
-	device.bind(cmd, true)
+	deviceOnly := bindDevice(cmd, &o)
+
+	cmd.RunE = inProject(func(cmd *cobra.Command, p *project.Project, args []string) error {
+		if attach {
+			if !guarded {
+				return ErrNeedsGuard
+			}
+			o.Program, o.Given = args, givenFlags(cmd)
+			request, err := p.Device(o, u.Display)
+			if err != nil {
+				return err
+			}
+			return android.Run(cmd.Context(), u, request, nil)
+		}
+		if flag := firstGiven(deviceOnly); flag != "" {
+			return usage("--%s needs --attach-device", flag)
+		}
+		settings, err := p.Session(o.SessionFlags, u.Display)
+		if err != nil {
+			return err
+		}
+		return shell.Run(cmd.Context(), u, settings, args)
+	})
 	return cmd
 }

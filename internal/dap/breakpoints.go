@@ -8,7 +8,7 @@ import (
 	"sync"
 )
 
-// breakpoints are the editor's, which outlive a run.
+// breakpoints holds the editor's breakpoints, so that they can be set again after a restart.
 type breakpoints struct {
 	mu     sync.Mutex
 	lastID int
@@ -28,7 +28,7 @@ func setsBreakpoints(command string) bool {
 	return slices.Contains([]string{"setBreakpoints", "setFunctionBreakpoints", "setExceptionBreakpoints"}, command)
 }
 
-// remember notes a request, and returns the function that notes its response.
+// remember returns a function that records a request together with its response.
 func (b *breakpoints) remember(request message) func(response message) {
 	s := setting{command: request.Command}
 	s.arguments, _ = json.Marshal(request.Arguments)

@@ -2,54 +2,39 @@ package dap
 
 import (
 	"io"
-	"os"
 	"strings"
 	"sync"
 
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
-// mark follows the text that flush waits for. Unicode keeps it for such uses.
-const mark = "\ufdd0"
-
-// console turns what this process writes to one of its standard streams into output events.
+// console is a writer whose text reaches the editor as output events.
 type console struct {
-	*os.File
-	flushing sync.Mutex
-	reached  chan struct{}
+	mu sync.Mutex
+	// decoder holds back the start of a character until the rest is written, since JSON cannot carry half of one.
+	decoder io.Writer
 }
 
-func newConsole(editor *sender, category string) (*console, error) {
-	read, write, err := os.Pipe()
-	if err != nil {
-		return nil, err
-	}
-	c := &console{File: write, reached: make(chan struct{}, 1)}
-	// The decoder ends each read with a whole character.
-	go c.show(unicode.UTF8.NewDecoder().Reader(read), func(text string) { editor.output(category, text) })
-	return c, nil
+func newConsole(editor *sender, category string) *console {
+	return &console{decoder: transform.NewWriter(events{editor, category}, unicode.UTF8.NewDecoder())}
 }
 
-func (c *console) show(from io.Reader, send func(string)) {
-	for buffer := make([]byte, 1<<16); ; {
-		n, err := from.Read(buffer)
-		if text := strings.NewReplacer(mark, "", "\r\n", "\n").Replace(string(buffer[:n])); text != "" {
-			send(text)
-		}
-		if strings.Contains(string(buffer[:n]), mark) && len(c.reached) == 0 {
-			c.reached <- struct{}{}
-		}
-		if err != nil {
-			return
-		}
-	}
+func (c *console) Write(p []byte) (int, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.decoder.Write(p)
 }
 
-// flush waits until all that was written has been sent.
-func (c *console) flush() {
-	c.flushing.Lock()
-	defer c.flushing.Unlock()
-	if _, err := c.WriteString(mark); err == nil {
-		<-c.reached
+// events sends each write as one output event.
+type events struct {
+	editor   *sender
+	category string
+}
+
+func (e events) Write(p []byte) (int, error) {
+	if len(p) > 0 {
+		e.editor.output(e.category, strings.ReplaceAll(string(p), "\r\n", "\n"))
 	}
+	return len(p), nil
 }

@@ -51,19 +51,20 @@ func readMessage(from *bufio.Reader) (m message, err error) {
 	return m, json.Unmarshal(text.Bytes(), &m)
 }
 
-// sender numbers and writes messages. It drops them once the other side has gone, which its reader notices.
+// sender numbers and writes messages. It ignores write errors, since the reading side notices when the peer has gone.
 type sender struct {
 	mu  sync.Mutex
 	out io.Writer
 	seq int
 }
 
-// send tells numbered of the message's number before it is written.
+// send calls numbered, unless that is nil, with the message's sequence number before it writes the message.
 func (s *sender) send(m message, numbered func(int)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.seq++
-	if m.Seq = s.seq; numbered != nil {
+	m.Seq = s.seq
+	if numbered != nil {
 		numbered(m.Seq)
 	}
 	if text, err := json.Marshal(m); err == nil {

@@ -7,11 +7,11 @@ import (
 	"errors"
 	"io"
 	"maps"
-	"os"
 	"regexp"
 	"sync"
 	"sync/atomic"
 
+	"github.com/tcb-dev/tcb/internal/project"
 	"github.com/tcb-dev/tcb/internal/session"
 )
 
@@ -19,38 +19,37 @@ import (
 type run struct {
 	*server
 	cancel context.CancelFunc
-	// ready is closed when the adapter takes breakpoints, and done when nothing is left of the run but err.
+	// ready is closed when the adapter takes breakpoints, and done when the run has cleaned up and set err.
 	ready, done chan struct{}
 	err         error
-	// stopped says that the editor is to hear no more of it.
+	// stopped says that the run's events are no longer passed to the editor.
 	stopped atomic.Bool
 
 	adapter   session.Adapter
 	toAdapter sender
 	// pending holds a func(message) for each open request.
 	pending sync.Map
-	// deaf says that no response will come any more.
-	deaf    atomic.Bool
+	// closed says that the adapter will send no more responses.
+	closed  atomic.Bool
 	refusal atomic.Pointer[string]
 
-	// The rest belongs to listen.
+	// Only the listen goroutine uses the remaining fields.
 	ids      map[any]any
 	mirrored map[string]bool
 	exited   object
 }
 
-// begin sets a run up, to the point where it takes breakpoints.
+// begin starts a run, and waits until its adapter accepts breakpoints.
 func (s *server) begin(ctx context.Context) (*run, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	r := &run{server: s, cancel: cancel, ready: make(chan struct{}), done: make(chan struct{}), ids: map[any]any{}, mirrored: map[string]bool{}}
 	go func() {
 		defer close(r.done)
-		r.err = s.Start(ctx, r.serve)
+		r.err = r.start(ctx)
 		r.refusePending()
 		if refusal := r.refusal.Load(); refusal != nil {
 			r.err = errors.New(*refusal)
 		}
-		s.flush()
 	}()
 	select {
 	case <-r.ready:
@@ -61,6 +60,15 @@ func (s *server) begin(ctx context.Context) (*run, error) {
 		}
 		return nil, r.err
 	}
+}
+
+// start loads the project again, so that a restart sees changes to tcb.toml.
+func (r *run) start(ctx context.Context) error {
+	p, err := project.Load(r.dir)
+	if err != nil {
+		return err
+	}
+	return r.Start(ctx, r.console, p, r.serve)
 }
 
 // stop ends the run, and waits until it has cleaned up.
@@ -75,9 +83,9 @@ func (r *run) serve(ctx context.Context, adapter session.Adapter) error {
 	stdin, requests := io.Pipe()
 	replies, stdout := io.Pipe()
 	r.adapter, r.toAdapter.out = adapter, requests
-	heard := make(chan struct{})
+	listened := make(chan struct{})
 	go func() {
-		defer close(heard)
+		defer close(listened)
 		r.listen(ctx, bufio.NewReader(replies))
 	}()
 	go func() {
@@ -92,10 +100,10 @@ func (r *run) serve(ctx context.Context, adapter session.Adapter) error {
 			}
 		})
 	}()
-	err := adapter.Session.Run(ctx, adapter.Command, stdin, stdout, os.Stderr)
+	err := adapter.Session.Run(ctx, adapter.Command, stdin, stdout, r.console.Err)
 	stdin.Close()
 	stdout.Close()
-	<-heard
+	<-listened
 	return err
 }
 
@@ -108,13 +116,13 @@ func cause(response message) string {
 // ask sends a request. Its response goes to then, before any later message is read.
 func (r *run) ask(command string, arguments object, then func(message)) {
 	r.toAdapter.send(message{Type: "request", Command: command, Arguments: arguments}, func(seq int) { r.pending.Store(seq, then) })
-	if r.deaf.Load() {
+	if r.closed.Load() {
 		r.refusePending()
 	}
 }
 
 func (r *run) refusePending() {
-	r.deaf.Store(true)
+	r.closed.Store(true)
 	r.pending.Range(func(seq, _ any) bool {
 		r.settle(seq, message{Success: new(false), Message: "the session has ended"})
 		return true

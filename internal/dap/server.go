@@ -1,5 +1,5 @@
-// Package dap speaks the Debug Adapter Protocol on stdio. It answers for a session until that is set up, and
-// then passes messages to and from the adapter in it.
+// Package dap speaks the Debug Adapter Protocol on stdio. It answers the editor itself while a session is set up,
+// and then relays messages between the editor and LLDB's adapter in the session.
 package dap
 
 import (
@@ -9,21 +9,22 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"regexp"
 
+	"github.com/tcb-dev/tcb/internal/project"
 	"github.com/tcb-dev/tcb/internal/session"
+	"github.com/tcb-dev/tcb/internal/ui"
 )
 
 // Workflow is a kind of session.
 type Workflow struct {
-	// Start sets one up, calls the editor, and cleans up. It ends when the context does.
-	Start func(context.Context, session.Editor) error
-	// Overlaps says that a second can be set up while the first runs, so that a failed restart costs nothing.
+	// Start sets up a session, hands its adapter to the editor, and cleans up. It returns when the context ends.
+	Start func(context.Context, *ui.UI, *project.Project, session.Editor) error
+	// Overlaps says that a second session can be set up while the first runs, so that a failed restart costs nothing.
 	Overlaps bool
 }
 
-// capabilities are those that the adapters of LLDB 16 and later share, and restart, which is tcb's.
+// capabilities are those that the adapters of LLDB 16 and later share, plus restart, which tcb implements.
 var capabilities = object{
 	"supportsConfigurationDoneRequest":  true,
 	"supportsFunctionBreakpoints":       true,
@@ -38,42 +39,35 @@ var capabilities = object{
 	"exceptionBreakpointFilters":        []object{{"filter": "cpp_throw", "label": "C++ throw"}, {"filter": "cpp_catch", "label": "C++ catch"}},
 }
 
-// maxWaiting is how many requests may come while a session is set up, before a disconnect goes unheard.
+// maxWaiting is how many requests can queue up while a session is set up. Beyond that, a disconnect is not noticed.
 const maxWaiting = 1000
 
 type server struct {
 	Workflow
 	editor      sender
-	flush       func()
+	console     *ui.UI
 	paths       paths
 	breakpoints breakpoints
 
+	// dir is the working directory that the launch request names.
+	dir        string
 	initialize object
-	// entry is the argument of tcb-go: whether to stop at the start.
+	// entry is the argument of tcb-go, which says whether to stop at the start: yes, no or auto. It is empty before the launch.
 	entry   string
 	current *run
 }
 
-// Serve takes over the process's standard streams until the editor disconnects or goes. All that the process prints meanwhile, the editor shows.
-func Serve(ctx context.Context, workflow Workflow) error {
-	s := &server{Workflow: workflow, initialize: object{}}
-	s.editor.out, s.paths.aliases, s.breakpoints.settings = os.Stdout, map[string]string{}, map[string]setting{}
-	stdout, outErr := newConsole(&s.editor, "stdout")
-	stderr, errErr := newConsole(&s.editor, "console")
-	if err := errors.Join(outErr, errErr); err != nil {
-		return err
-	}
-	defer func(out, err *os.File) { os.Stdout, os.Stderr = out, err }(os.Stdout, os.Stderr)
-	os.Stdout, os.Stderr = stdout.File, stderr.File
-	s.flush = func() {
-		stdout.flush()
-		stderr.flush()
-	}
+// Serve speaks the protocol on the UI's streams until the editor disconnects or exits.
+// The workflow gets another UI, whose output the editor shows in its debug console.
+func Serve(ctx context.Context, u *ui.UI, workflow Workflow) error {
+	s := &server{Workflow: workflow, initialize: object{}, dir: "."}
+	s.editor.out, s.paths.aliases, s.breakpoints.settings = u.Out, map[string]string{}, map[string]setting{}
+	s.console = ui.New(nil, newConsole(&s.editor, "stdout"), newConsole(&s.editor, "console"))
 
 	life, end := context.WithCancelCause(ctx)
 	defer end(nil)
 	requests := make(chan message, maxWaiting)
-	go func() { end(readRequests(os.Stdin, requests)) }()
+	go func() { end(readRequests(u.In, requests)) }()
 	s.loop(life, requests)
 	if s.current != nil {
 		s.current.stop()
@@ -108,7 +102,7 @@ func readRequests(from io.Reader, requests chan<- message) error {
 }
 
 func (s *server) loop(ctx context.Context, requests <-chan message) {
-	// What came before the end is still answered.
+	// Requests that arrived before the end are still answered.
 	for ctx.Err() == nil || len(requests) > 0 {
 		var ended <-chan struct{}
 		if s.current != nil && ctx.Err() == nil {
@@ -149,7 +143,7 @@ func (s *server) handle(ctx context.Context, request message) {
 	case ctx.Err() != nil:
 		err = context.Cause(ctx)
 	case starts && s.entry != "":
-		err = errors.New("this adapter has had its session")
+		err = errors.New("this adapter has already started a session; use restart, or start a new adapter")
 	case starts:
 		err = s.launch(ctx, request)
 	case request.Command == "restart" && s.entry != "":
@@ -170,14 +164,16 @@ func (s *server) handle(ctx context.Context, request message) {
 
 func (s *server) launch(ctx context.Context, request message) (err error) {
 	if dir := text(request.Arguments["cwd"]); dir != "" {
-		if err := os.Chdir(dir); err != nil {
-			return fmt.Errorf("cannot enter the entry's cwd: %w", err)
-		}
+		s.dir = dir
 		s.paths.learn(dir)
 	}
-	s.entry = "auto"
-	if stop, ok := request.Arguments["stopOnEntry"].(bool); ok {
-		s.entry = map[bool]string{true: "yes", false: "no"}[stop]
+	switch request.Arguments["stopOnEntry"] {
+	case true:
+		s.entry = "yes"
+	case false:
+		s.entry = "no"
+	default:
+		s.entry = "auto"
 	}
 	if s.current, err = s.begin(ctx); err != nil {
 		s.editor.output("stderr", fmt.Sprintf("tcb: %v\n", err))

@@ -28,7 +28,7 @@ func main() {
 	}
 }
 
-func commands() *cobra.Command { return cli.Root(ui.New(nil, io.Discard, io.Discard)) }
+func commands() *cobra.Command { return cli.Root(ui.New(nil, io.Discard, io.Discard), false) }
 
 func reference(w io.Writer, root *cobra.Command) {
 	fmt.Fprint(w, "# Commands\n\n`make manual` writes this page from the text of `--help`.\n")

@@ -42,7 +42,7 @@ func planInClang(facts images.Facts, plugins []plugin) (plan, error) {
 // frontendArgs returns the -cc1 arguments that clang's driver would run. The driver may fork for
 // them, and then no breakpoint in it is hit.
 func frontendArgs(ctx context.Context, s *session.Session, args []string) ([]string, error) {
-	note("%s", shellescape.QuoteCommand(append([]string{"clang"}, args...)))
+	s.Host.UI.Note("%s", shellescape.QuoteCommand(append([]string{"clang"}, args...)))
 	var out strings.Builder
 	err := s.Run(ctx, append([]string{images.Clang, "-###"}, args...), nil, &out, &out)
 	if err == nil && !strings.Contains(out.String(), ": error: ") {

@@ -54,7 +54,7 @@ func writeCommands(ctx context.Context, s *session.Session, source Source, comma
 		err = mergeCommands(filepath.Join(dir, "compile_commands.json"), commands)
 	}
 	if err != nil && ctx.Err() == nil {
-		note("compile_commands.json is left as it is: %v", err)
+		s.Host.UI.Note("compile_commands.json is left as it is: %v", err)
 	}
 }
 

@@ -53,7 +53,7 @@ func (j Job) Debug(ctx context.Context, s *session.Session, opts DebugOptions) e
 		return err
 	}
 	if s.Image.Manifest.DebugInfo {
-		note("%s reads LLVM's symbols, which takes some seconds", opts.Debugger)
+		s.Host.UI.Note("%s reads LLVM's symbols, which takes some seconds", opts.Debugger)
 	}
 	return debugger.Wait(ctx)
 }

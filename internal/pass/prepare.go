@@ -7,14 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 
 	"github.com/tcb-dev/tcb/images"
 	"github.com/tcb-dev/tcb/internal/abi"
 	"github.com/tcb-dev/tcb/internal/session"
-	"github.com/tcb-dev/tcb/internal/ui"
 )
 
 // request asks prepare.py to build a source. With an input, it also finds the passes and reads the input.
@@ -84,13 +82,13 @@ type entry struct {
 
 func prepare(ctx context.Context, s *session.Session, req request, stdin io.Reader) (answer, error) {
 	var a answer
-	req.Colour = ui.Standard().Colour()
+	req.Colour = s.Host.UI.Colour()
 	text, err := json.Marshal(req)
 	if err != nil {
 		return a, err
 	}
 	var out bytes.Buffer
-	if err := s.Run(ctx, python("prepare.py", string(text)), stdin, &out, os.Stderr); err != nil {
+	if err := s.Run(ctx, python("prepare.py", string(text)), stdin, &out, s.Host.UI.Err); err != nil {
 		return a, err
 	}
 	switch err := json.Unmarshal(out.Bytes(), &a); {

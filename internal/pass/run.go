@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -34,8 +33,6 @@ type Job struct {
 
 // Reads lists what the job's session must see.
 func (j Job) Reads() []string { return append(slices.Clone(j.Source.Paths), j.Input.Path) }
-
-func note(format string, args ...any) { fmt.Fprintf(os.Stderr, "tcb: "+format+"\n", args...) }
 
 // hasOption reports whether opt is given an option, in any spelling.
 func (j Job) hasOption(names ...string) bool {
@@ -97,15 +94,15 @@ func (j Job) ready(ctx context.Context, s *session.Session, debug bool, output .
 	inv.optArgs = slices.Concat(inv.args, j.OptArgs, output, []string{a.Input.Path})
 
 	if len(a.Input.Functions) == 0 && !inv.moduleOnly {
-		note("%s defines no function for the pass to work on", inv.request.Input)
+		s.Host.UI.Note("%s defines no function for the pass to work on", inv.request.Input)
 	}
 	if inv.hooked {
-		note("the plugin names no pass and hooks the standard pipeline, so that is run, at O2")
+		s.Host.UI.Note("the plugin names no pass and hooks the standard pipeline, so that is run, at O2")
 	}
 	if inv.skipsOptnone && len(a.Input.Optnone) > 0 {
-		note("the pass skips these functions, which are marked optnone: %s; give the C source as the input, or compile it with -Xclang -disable-O0-optnone", some(a.Input.Optnone))
+		s.Host.UI.Note("the pass skips these functions, which are marked optnone: %s; give the C source as the input, or compile it with -Xclang -disable-O0-optnone", some(a.Input.Optnone))
 	}
-	note("%s", shellescape.QuoteCommand(append([]string{"opt"}, inv.optArgs...)))
+	s.Host.UI.Note("%s", shellescape.QuoteCommand(append([]string{"opt"}, inv.optArgs...)))
 	return inv, nil
 }
 
@@ -150,7 +147,7 @@ func (j Job) Run(ctx context.Context, s *session.Session, diff bool) error {
 	}
 	switch err := attach(ctx, s, []string{"diff", "-u", "-F", "^define", "--label", "before", "--label", "after", before, after}); {
 	case err == nil:
-		note("the pass changed nothing")
+		s.Host.UI.Note("the pass changed nothing")
 	case !errors.Is(err, session.ExitStatus(1)):
 		return err
 	}
@@ -168,6 +165,6 @@ func python(script string, args ...string) []string {
 // EmitIR compiles a C or C++ input with a session's clang.
 func EmitIR(ctx context.Context, s *session.Session, input Input) ([]byte, error) {
 	var ir bytes.Buffer
-	err := s.Run(ctx, python("emit_ir.py", input.Path), nil, &ir, os.Stderr)
+	err := s.Run(ctx, python("emit_ir.py", input.Path), nil, &ir, s.Host.UI.Err)
 	return ir.Bytes(), err
 }

@@ -43,12 +43,12 @@ func isCXX(path string) bool {
 }
 
 // realPath finds a file that the user named.
-func realPath(name string) (string, os.FileInfo, error) {
-	info, err := os.Stat(name)
+func realPath(dir, name string) (string, os.FileInfo, error) {
+	info, err := os.Stat(session.Abs(dir, name))
 	if err != nil {
 		return "", nil, fmt.Errorf("cannot read %s: %w", name, errors.Unwrap(err))
 	}
-	path, err := session.RealPath(name)
+	path, err := session.RealPath(session.Abs(dir, name))
 	if err == nil {
 		err = oneLine(path)
 	}
@@ -66,10 +66,10 @@ func oneLine(texts ...string) error {
 }
 
 // FindSource tells what the SOURCE arguments are.
-func FindSource(names []string) (Source, error) {
+func FindSource(dir string, names []string) (Source, error) {
 	source := Source{Kind: Files}
 	for _, name := range names {
-		path, info, err := realPath(name)
+		path, info, err := realPath(dir, name)
 		if err != nil {
 			return source, err
 		}
@@ -121,8 +121,8 @@ type Input struct {
 }
 
 // FindInput tells what the INPUT argument is.
-func FindInput(name string) (Input, error) {
-	path, info, err := realPath(name)
+func FindInput(dir, name string) (Input, error) {
+	path, info, err := realPath(dir, name)
 	if err != nil {
 		return Input{}, err
 	}

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/tcb-dev/tcb/internal/session"
 )
 
 // Project is the directory that a command works in, with the tcb.toml that applies there.
@@ -49,6 +51,14 @@ func (p *Project) File() (File, error) { return p.file, p.fileErr }
 
 // Abs makes a path from the command line or a variable absolute. An empty path stays empty.
 func (p *Project) Abs(path string) string { return join(p.Dir, path) }
+
+// AbsAll applies Abs to a list.
+func (p *Project) AbsAll(paths []string) (all []string) {
+	for _, path := range paths {
+		all = append(all, p.Abs(path))
+	}
+	return all
+}
 
 // Real is Abs with symbolic links resolved. The path must exist.
 func (p *Project) Real(path string) (string, error) { return filepath.EvalSymlinks(p.Abs(path)) }
@@ -105,13 +115,7 @@ func checkoutRoot(dir string) string {
 
 func holdsHome(dir string) bool {
 	home, err := filepath.EvalSymlinks(os.Getenv("HOME"))
-	return dir == "/" || err == nil && within(home, dir)
-}
-
-// within reports whether path is dir or lies under it.
-func within(path, dir string) bool {
-	relative, err := filepath.Rel(dir, path)
-	return err == nil && filepath.IsLocal(relative)
+	return dir == "/" || err == nil && session.Within(home, dir)
 }
 
 // planted reports whether an entry belongs to another user and lies in a directory, such as /tmp, that everyone can write.

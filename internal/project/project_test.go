@@ -117,13 +117,13 @@ func TestFlagsBeatVariablesWhichBeatTheFile(t *testing.T) {
 		}
 		flags := SessionFlags{Toolchain: c.flag, Cache: c.flag}
 		s, err := p.Session(flags, display(io.Discard))
-		lldb, lldbErr := p.LLDB(flags)
+		device, lldbErr := p.Device(DeviceFlags{SessionFlags: flags, NDK: c.flag}, display(io.Discard))
 		server, serverErr := p.Recipe(Recipe{Request: toolchains.Request{Product: toolchains.Server, Version: c.flag}}, c.flag != "")
 		if err := errors.Join(err, lldbErr, serverErr); err != nil {
 			t.Fatal(err)
 		}
-		got := short(top, name(s.Toolchain), name(lldb), s.Toolchain.Cache.String(), server.Request.Version)
-		if want := short(top, c.toolchain, c.lldb, c.path, c.path); got != want {
+		got := short(top, name(s.Toolchain), name(device.Session.Toolchain), s.Toolchain.Cache.String(), server.Request.Version, device.NDK)
+		if want := short(top, c.toolchain, c.lldb, c.path, c.path, c.path); got != want {
 			t.Errorf("%+v: %s", c, got)
 		}
 	}

@@ -40,7 +40,7 @@ func (p *Project) Recipes() (all []Recipe, err error) {
 		all = append(all, file.recipe(toolchains.LLDB, *file.LLDB))
 	}
 	if file.Server != nil {
-		all = append(all, file.recipe(toolchains.Server, Build{Version: Version(p.NDK("", file))}))
+		all = append(all, file.recipe(toolchains.Server, Build{Version: Version(p.ndk("", file))}))
 	}
 	return all, err
 }
@@ -76,7 +76,7 @@ func (p *Project) Recipe(flags Recipe, given bool) (Recipe, error) {
 	}
 	flags.Source, flags.Prefix = absUnlessURL(flags.Source, p.Abs), p.Abs(flags.Prefix)
 	if flags.Request.Product == toolchains.Server {
-		flags.Request.Version = p.NDK(flags.Request.Version, File{})
+		flags.Request.Version = p.ndk(flags.Request.Version, File{})
 	}
 	return flags, nil
 }
@@ -88,8 +88,8 @@ func absUnlessURL(location string, abs func(string) string) string {
 	return abs(location)
 }
 
-// NDK returns the NDK that a flag, TCB_NDK or the file names: a release name, an absolute path, or nothing.
-func (p *Project) NDK(flag string, file File) string {
+// ndk returns the NDK that a flag, TCB_NDK or the file names: a release name, an absolute path, or nothing.
+func (p *Project) ndk(flag string, file File) string {
 	value, abs := cmp.Or(flag, os.Getenv("TCB_NDK")), p.Abs
 	if value == "" && file.Server != nil {
 		value, abs = file.Server.NDK, file.Abs

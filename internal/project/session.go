@@ -10,6 +10,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tcb-dev/tcb/images"
+	"github.com/tcb-dev/tcb/internal/session"
+	"github.com/tcb-dev/tcb/internal/store"
 	"github.com/tcb-dev/tcb/internal/ui"
 	"github.com/tcb-dev/tcb/toolchains"
 )
@@ -49,6 +52,16 @@ func (p *Project) Session(flags SessionFlags, display *ui.Display) (s Session, e
 	}
 	s.Reads, s.Writes, err = p.mounts(file, flags.Mount)
 	return s, err
+}
+
+// Spec describes a session with these settings. The caller adds its own scripts and files.
+func (s Session) Spec(image images.Image) session.Spec {
+	return session.Spec{Image: image, Root: s.Root, Dir: s.Dir, Env: slices.Clone(s.Env), Reads: slices.Clone(s.Reads), Writes: slices.Clone(s.Writes)}
+}
+
+// Host opens sessions on a store's engine.
+func Host(s store.Store, u *ui.UI) session.Host {
+	return session.Host{Engine: s.Engine, Work: s.Work, UI: u}
 }
 
 var variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
@@ -145,7 +158,7 @@ func parseMount(text string, abs func(string) string) (m mount, err error) {
 // checkListed refuses a mount in tcb.toml with which a cloned project could change the host outside its own files.
 func (m mount) checkListed(root, text string) error {
 	var reason string
-	switch inside := within(m.path, root); {
+	switch inside := session.Within(m.path, root); {
 	case m.writable && !inside:
 		reason = "is outside the project, and tcb.toml can use :rw only inside " + root
 	case m.writable && slices.Contains(strings.Split(strings.ToLower(strings.TrimPrefix(m.path, root)), "/"), ".git"):

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"strings"
 
 	"github.com/tcb-dev/tcb/images"
 	"github.com/tcb-dev/tcb/internal/remotecache"
@@ -110,16 +109,6 @@ func (r Recipe) provide(ctx context.Context, s store.Store) (images.Image, error
 		return images.Image{}, err
 	}
 	return s.Provide(ctx, spec, store.BuildOptions{Archive: pinned.Supplier, Digest: r.Digest}, "tcb build")
-}
-
-// LLDB says which LLDB a device session uses.
-func (p *Project) LLDB(flags SessionFlags) (Toolchain, error) {
-	name := flags.Toolchain
-	// TCB_TOOLCHAIN may name an LLVM for pass commands, which is of no use here.
-	if variable := os.Getenv("TCB_TOOLCHAIN"); name == "" && strings.Contains(strings.ToLower(variable), "lldb") {
-		name = variable
-	}
-	return p.toolchain(toolchains.LLDB, name, flags.Cache)
 }
 
 // ChooseLLDB returns the LLDB for a device session. If none is named, it takes one that works with the lldb-servers.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -15,7 +16,7 @@ import (
 	"github.com/tcb-dev/tcb/internal/project"
 )
 
-// addition is entries for a list in one of VS Code's files.
+// addition holds entries to add to a list in one of VS Code's files.
 type addition struct {
 	path, list string
 	// identity is the key that names an entry, or empty if the entries are strings.
@@ -27,9 +28,9 @@ type addition struct {
 
 var firstIndent = regexp.MustCompile(`(?m)^([ \t]+)"`)
 
-// apply returns the file with the entries that it lacks. It only inserts, so every comment and every byte stays.
-func (a addition) apply() ([]byte, error) {
-	saved, err := project.ReadBytes(a.path)
+// apply returns the content of the file with the missing entries added. It only inserts text, so comments and formatting are kept.
+func (a addition) apply(dir string) ([]byte, error) {
+	saved, err := project.ReadBytes(filepath.Join(dir, a.path))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
@@ -65,7 +66,7 @@ type document struct {
 	indent, newline string
 }
 
-// parse takes a comment on a last line that has no end.
+// parse also accepts a comment on a last line with no newline.
 func parse(text []byte) (*hujson.Value, error) {
 	// The parser recurses for each of these.
 	if bytes.Count(text, []byte("["))+bytes.Count(text, []byte("{")) > 100_000 {
@@ -112,7 +113,7 @@ func (a addition) name(entry *hujson.Value) (name string) {
 	return name
 }
 
-// member returns the last of a name, which is the one that counts.
+// member returns the last member with a name, since that is the one VS Code uses.
 func member(value *hujson.Value, name string) (found *hujson.Value) {
 	if object, ok := value.Value.(*hujson.Object); ok {
 		for i, m := range object.Members {

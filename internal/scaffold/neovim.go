@@ -24,10 +24,10 @@ const (
 	loadLine = `dofile("` + neovimFile + `")`
 )
 
-func (p Project) writeNeovim(file project.File) error {
+func (w writer) writeNeovim(file project.File) error {
 	commands := map[string]string{}
 	for _, s := range sessions(file) {
-		commands[s.name] = luaList(slices.Concat(p.Command, s.args))
+		commands[s.name] = luaList(slices.Concat(w.command, s.args))
 	}
 	var text bytes.Buffer
 	if err := template.Must(template.New("").Parse(neovimTemplate)).Execute(&text, commands); err != nil {
@@ -37,21 +37,21 @@ func (p Project) writeNeovim(file project.File) error {
 		{neovimFile, text.String(), "", ""},
 		{exrc, loadLine + "\n", neovimFile, "add this line to it: " + loadLine},
 	} {
-		switch old, err := os.ReadFile(f.path); {
+		switch old, err := os.ReadFile(w.path(f.path)); {
 		case errors.Is(err, fs.ErrNotExist):
-			if err := p.write(f.path, []byte(f.content)); err != nil {
+			if err := w.write(f.path, []byte(f.content)); err != nil {
 				return err
 			}
 		case err != nil:
 			return err
 		case !bytes.Contains(old, []byte(f.sign)):
-			p.Note("%s is left as it is; %s", f.path, f.advice)
+			w.ui.Note("%s is left as it is; %s", f.path, f.advice)
 		}
 	}
 	return nil
 }
 
-// luaList escapes by bytes, since Lua 5.1 knows no other way.
+// luaList escapes single bytes, since Lua 5.1 has no Unicode escapes.
 func luaList(words []string) string {
 	var quoted []string
 	for _, word := range words {

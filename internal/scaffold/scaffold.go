@@ -1,4 +1,4 @@
-// Package scaffold writes a project's tcb.toml and its editor's entries, in the current folder. It keeps what is there.
+// Package scaffold writes a project's tcb.toml and its editor's launch entries. It never changes existing settings.
 package scaffold
 
 import (
@@ -6,6 +6,7 @@ import (
 	_ "embed"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -15,49 +16,48 @@ import (
 	"github.com/moby/sys/atomicwriter"
 
 	"github.com/tcb-dev/tcb/internal/project"
+	"github.com/tcb-dev/tcb/internal/ui"
 )
 
-// Project is the one in the current folder.
-type Project struct {
-	// Command starts tcb.
-	Command []string
-	// Wrote is told of each file that changes.
-	Wrote func(path string)
-	Note  func(format string, args ...any)
+// writer writes a project's files.
+type writer struct {
+	ui  *ui.UI
+	dir string
+	// command starts tcb.
+	command []string
 }
 
-// Editors maps each editor's name to the function that sets it up.
-var Editors = map[string]func(Project, project.File) error{"vscode": Project.writeVSCode, "nvim": Project.writeNeovim}
+func (w writer) path(name string) string { return filepath.Join(w.dir, name) }
 
 //go:embed tcb.toml.tmpl
 var configTemplate string
 
-// WriteConfig writes tcb.toml, unless the folder has one.
-func (p Project) WriteConfig() error {
-	if _, err := os.Lstat(project.FileName); !errors.Is(err, fs.ErrNotExist) {
+// writeConfig writes tcb.toml, unless the directory has one.
+func (w writer) writeConfig() error {
+	if _, err := os.Lstat(w.path(project.FileName)); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	s := look()
+	s := look(w.dir)
 	var text bytes.Buffer
 	layout := template.Must(template.New("").Funcs(template.FuncMap{"quote": quote, "list": list}).Parse(configTemplate))
 	if err := layout.Execute(&text, s); err != nil {
 		return err
 	}
-	if err := p.write(project.FileName, text.Bytes()); err != nil {
+	if err := w.write(project.FileName, text.Bytes()); err != nil {
 		return err
 	}
 	switch {
 	case s.Android && s.Package+s.Program == "":
-		p.Note("found no program that was built for Android; fill in push and program in %s", project.FileName)
+		w.ui.Note("found no program that was built for Android; fill in push and program in %s", project.FileName)
 	case !s.Android && s.Source == nil:
-		p.Note("found no pass and no Android project here; fill in source and input in %s", project.FileName)
+		w.ui.Note("found no pass and no Android project here; fill in source and input in %s", project.FileName)
 	case s.Source != nil && s.Input == "":
-		p.Note("found nothing to run the pass on; fill in input in %s", project.FileName)
+		w.ui.Note("found nothing to run the pass on; fill in input in %s", project.FileName)
 	}
 	return nil
 }
 
-// Pushes sends the program and its libraries.
+// Pushes lists the program and its libraries as values for push.
 func (s survey) Pushes() (pushes []string) {
 	for _, path := range append([]string{s.Program}, s.Libraries...) {
 		pushes = append(pushes, path+":/data/local/tmp/")
@@ -90,14 +90,14 @@ func encode(value any, indent string) string {
 	return strings.TrimSpace(text.String())
 }
 
-// write replaces a file at once, and keeps its mode and any link to it.
-func (p Project) write(name string, content []byte) error {
-	if old, err := os.ReadFile(name); err == nil && bytes.Equal(old, content) {
+// write replaces a file atomically, and keeps its mode and any link to it.
+func (w writer) write(name string, content []byte) error {
+	if old, err := os.ReadFile(w.path(name)); err == nil && bytes.Equal(old, content) {
 		return nil
 	}
-	path, mode := name, fs.FileMode(0o644)
-	if info, err := os.Stat(name); err == nil {
-		if path, err = filepath.EvalSymlinks(name); err != nil {
+	path, mode := w.path(name), fs.FileMode(0o644)
+	if info, err := os.Stat(path); err == nil {
+		if path, err = filepath.EvalSymlinks(path); err != nil {
 			return err
 		}
 		mode = info.Mode().Perm()
@@ -108,11 +108,11 @@ func (p Project) write(name string, content []byte) error {
 	if err := atomicwriter.WriteFile(path, content, mode); err != nil {
 		return err
 	}
-	p.Wrote(name)
+	fmt.Fprintln(w.ui.Out, name)
 	return nil
 }
 
-// session is a kind that an editor can start.
+// session is a kind of session that an editor can start.
 type session struct {
 	name string
 	args []string

@@ -54,7 +54,7 @@ func TestEntriesAreOnlyInserted(t *testing.T) {
 
 		apply := func(text string) string {
 			err := os.WriteFile(a.path, []byte(text), 0o644)
-			got, applyErr := a.apply()
+			got, applyErr := a.apply("")
 			if err != nil || applyErr != nil {
 				t.Fatalf("%q: %v %v", text, err, applyErr)
 			}

@@ -17,7 +17,7 @@ import (
 	"github.com/tcb-dev/tcb/toolchains"
 )
 
-// maxEntries bounds the look at a project.
+// maxEntries limits how many files of a project are examined.
 const maxEntries = 20_000
 
 // survey is what a project seems to be. Its paths are relative.
@@ -44,13 +44,19 @@ var (
 	buildFileNames = []string{"cmakelists.txt", "cmakepresets.json", "makefile", "gnumakefile", "build.gradle", "build.gradle.kts", "android.mk"}
 )
 
-// files are a project's, by what they may be. The shallowest come first.
-type files struct{ builds, passes, ir, c, binaries []string }
+// files holds a project's files by their likely role, as paths relative to dir. The shallowest come first.
+type files struct {
+	dir                             string
+	builds, passes, ir, c, binaries []string
+}
 
-func listFiles() (f files) {
+func listFiles(dir string) files {
+	f := files{dir: dir}
 	seen := 0
-	_ = filepath.WalkDir(".", func(path string, entry fs.DirEntry, err error) error {
-		if seen++; seen > maxEntries {
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		path, _ = filepath.Rel(dir, path)
+		seen++
+		if seen > maxEntries {
 			return fs.SkipAll
 		}
 		if err != nil {
@@ -62,7 +68,7 @@ func listFiles() (f files) {
 		case !entry.Type().IsRegular():
 		case slices.Contains(buildFileNames, name):
 			f.builds = append(f.builds, path)
-		case slices.Contains([]string{".cpp", ".cc", ".cxx"}, filepath.Ext(name)) && registersPass.Match(read(path)):
+		case slices.Contains([]string{".cpp", ".cc", ".cxx"}, filepath.Ext(name)) && registersPass.Match(f.read(path)):
 			f.passes = append(f.passes, path)
 		case filepath.Ext(name) == ".ll" || filepath.Ext(name) == ".bc":
 			f.ir = append(f.ir, path)
@@ -79,14 +85,14 @@ func listFiles() (f files) {
 	return f
 }
 
-// read gives nothing for a file that cannot be read, or is too large to be one of those sought.
-func read(path string) []byte {
-	text, _ := project.ReadBytes(path)
+// read returns nothing for a file that is unreadable, or too large to be a build file or a pass.
+func (f files) read(path string) []byte {
+	text, _ := project.ReadBytes(filepath.Join(f.dir, path))
 	return text
 }
 
-func look() (s survey) {
-	f := listFiles()
+func look(dir string) (s survey) {
+	f := listFiles(dir)
 	s.lookForPass(f)
 	s.lookForAndroid(f)
 	return s
@@ -96,11 +102,11 @@ func (s *survey) lookForPass(f files) {
 	s.LLVM = 14
 	if len(f.passes) > 0 {
 		s.Source = f.passes[:1]
-		if !slices.ContainsFunc(f.passes, func(path string) bool { return !strings.Contains(string(read(path)), "llvmGetPassPluginInfo") }) {
+		if !slices.ContainsFunc(f.passes, func(path string) bool { return !strings.Contains(string(f.read(path)), "llvmGetPassPluginInfo") }) {
 			s.LLVM = 19
 		}
 		for _, path := range f.builds {
-			if match := usesLLVM.FindSubmatch(read(path)); match != nil {
+			if match := usesLLVM.FindSubmatch(f.read(path)); match != nil {
 				major, _ := strconv.Atoi(string(match[1]) + string(match[2]))
 				if _, known := toolchains.Find(major); known {
 					s.LLVM = major
@@ -117,7 +123,7 @@ func (s *survey) lookForPass(f files) {
 
 func (s *survey) lookForAndroid(f files) {
 	for _, path := range f.builds {
-		text := read(path)
+		text := f.read(path)
 		s.Android = s.Android || usesNDK.Match(text) || strings.EqualFold(filepath.Base(path), "Android.mk")
 		if match := applicationID.FindSubmatch(text); match != nil {
 			s.Android, s.Package = true, cmp.Or(s.Package, string(match[1]))
@@ -125,8 +131,9 @@ func (s *survey) lookForAndroid(f files) {
 	}
 	var libraries []string
 	for _, path := range f.binaries {
-		if forAndroid(path) {
-			if s.Android = true; filepath.Ext(path) == "" {
+		if forAndroid(filepath.Join(f.dir, path)) {
+			s.Android = true
+			if filepath.Ext(path) == "" {
 				s.Program = cmp.Or(s.Program, path)
 			} else {
 				libraries = append(libraries, path)
@@ -135,7 +142,7 @@ func (s *survey) lookForAndroid(f files) {
 	}
 	s.Libraries = slices.DeleteFunc(libraries, func(path string) bool { return filepath.Dir(path) != filepath.Dir(s.Program) })
 	exists := func(path string) bool {
-		_, err := os.Stat(path)
+		_, err := os.Stat(filepath.Join(f.dir, path))
 		return err == nil
 	}
 	if s.Package != "" && exists("gradlew") {

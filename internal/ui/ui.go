@@ -23,12 +23,12 @@ func New(in *os.File, out, err io.Writer) *UI {
 	return &UI{In: in, Out: out, Err: err, Display: newDisplay(err)}
 }
 
-// Standard returns a UI on the process's streams.
-func Standard() *UI { return New(os.Stdin, os.Stdout, os.Stderr) }
+// InputIsTerminal reports whether In is a terminal.
+func (u *UI) InputIsTerminal() bool { return u.In != nil && isTerminal(u.In) }
 
 // OnTerminal reports whether all three streams are a terminal.
 func (u *UI) OnTerminal() bool {
-	return u.In != nil && isTerminal(u.In) && isTerminal(u.Out) && isTerminal(u.Err)
+	return u.InputIsTerminal() && isTerminal(u.Out) && isTerminal(u.Err)
 }
 
 // Colour reports whether messages on Err may use colour.

@@ -3,17 +3,17 @@
 # The last line of stdin may be the id of a process to kill then.
 #   serve.sh SERVER SCRATCH-FOLDER ARGUMENT...
 trap '' HUP PIPE
-server=$1 folder=$2 doomed=
+server=$1 folder=$2 victim=
 shift 2
 mkdir "$folder" || exit
 {
-	# It looks for itself by name, and would leave a folder in /data/local/tmp.
+	# Without these variables, lldb-server looks for itself by name and leaves a directory in /data/local/tmp.
 	LLDB_DEBUGSERVER_PATH=$server LLDB_DEBUGSERVER_DOMAINSOCKET_DIR=$folder TMPDIR=$folder "$server" "$@" </dev/null >&2
 	echo $?
 } &
 while read -r line; do
-	doomed=$line
+	victim=$line
 done
-[ -z "$doomed" ] || kill -9 -"$doomed" "$doomed" 2>/dev/null
+[ -z "$victim" ] || kill -9 -"$victim" "$victim" 2>/dev/null
 rm -rf "$folder"
 kill -9 0

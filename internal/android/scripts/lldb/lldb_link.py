@@ -1,4 +1,4 @@
-"""Connect lldb to the process that tcb has prepared on a device, and let go of it when tcb asks.
+"""Connect lldb to the process that tcb has prepared on a device, and release the process when tcb asks.
 
 This also runs in the user's own lldb, on the host.
 """
@@ -9,21 +9,24 @@ import queue
 import socket
 import threading
 import time
-from collections.abc import Callable, Iterator
+import traceback
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import lldb
-from common import Failure
-from lldb_common import break_at, execute, stops_at_entry
+from common import Failure, say
+from device_messages import ATTACHED, END_INPUT, EVENT, EXITED, FAILED, INPUT, Plan, Reply, Report
+from lldb_common import execute, set_breakpoint, stops_at_entry
+from messages import Event, Status
 
-# The one that this lldb's commands work on.
+# The link that this lldb's commands use.
 current: "Link"
 
 
 class Link:
     def __init__(self, debugger: Any, port: int, leave: Callable[[int], object]) -> None:
-        """leave gets an exit code when the session is over."""
+        """leave is called with an exit code when the session is over."""
         global current
         current = self
         # The debugger that a command is given does not outlive the command.
@@ -31,25 +34,46 @@ class Link:
         self.leave = leave
         self.control = socket.create_connection(("127.0.0.1", port))
         lines = self.control.makefile()
-        self.plan: dict[str, Any] = json.loads(lines.readline())
-        self.answers: queue.Queue[str] = queue.Queue()
+        self.plan: Plan = json.loads(lines.readline())
+        self.replies: queue.Queue[Reply] = queue.Queue()
         self.process: Any = None
-        # Held while the process is in no state to be let go of, and for good once the session is ending.
+        # The breakpoints of --break, by their text.
+        self.asked: dict[str, Any] = {}
+        # Whether judge() has reported a stop, and whether it has reported the program's end.
+        self.stopped = self.judged_end = False
+        # Held while the process cannot be detached from safely, and permanently once the session is ending.
         self.busy = threading.Lock()
         threading.Thread(target=self.listen, args=(lines,), daemon=True).start()
 
-    def listen(self, lines: Any) -> None:
+    def listen(self, lines: Iterable[str]) -> None:
         for line in lines:
-            if line == "end\n":
+            reply: Reply = json.loads(line)
+            if reply["end"]:
                 threading.Thread(target=self.end, args=(1,), daemon=True).start()
             else:
-                self.answers.put(line)
-        self.answers.put("")
+                self.replies.put(reply)
+        self.replies.put(Reply(end=True, verdict=None))
         self.leave(1)
 
-    def tell(self, line: str) -> None:
-        self.control.sendall(line.encode() + b"\n")
-        self.answers.get()
+    def tell(self, kind: str, text: str = "", event: Event | None = None) -> Reply:
+        self.control.sendall(json.dumps(Report(kind=kind, text=text, event=event)).encode() + b"\n")
+        return self.replies.get()
+
+    def judge(self) -> bool:
+        """Report the first stop or the program's end, and print tcb's verdict. Return False if the program never stopped."""
+        ended = bool(self.process.GetState() != lldb.eStateStopped)
+        self.stopped, self.judged_end = self.stopped or not ended, ended
+        statuses = [
+            Status(name=text, locations=breakpoint_.GetNumLocations(), hits=breakpoint_.GetHitCount(), entry=False)
+            for text, breakpoint_ in self.asked.items()
+            if breakpoint_.IsEnabled()
+        ]
+        verdict = self.tell(EVENT, event=Event(stopped=self.stopped, ended=ended, breakpoints=statuses))["verdict"]
+        if verdict is None:
+            return False
+        for note in verdict["notes"]:
+            say(note)
+        return verdict["ok"]
 
     def processes(self) -> list[Any]:
         if self.plan["own"]:
@@ -63,15 +87,17 @@ class Link:
                 process.SendAsyncInterrupt()
             time.sleep(0.1)
 
-    def let_go(self, _: object = None) -> None:
-        """Kill what the session launched, and take the breakpoints out of what it attached to."""
+    def release(self, _: object = None) -> None:
+        """Kill what the session launched, and detach from what it attached to."""
         if self.process and self.process.GetState() == lldb.eStateExited:
-            self.tell("exited")
+            if self.stopped and not self.judged_end:
+                self.judge()
+            self.tell(EXITED)
         elif self.process and self.plan["launched"]:
             self.process.Kill()
         elif self.process:
             self.process.Detach()
-        # For those that the user chose, lldb knows which of the two is right.
+        # For processes that the user chose by hand, Destroy() kills or detaches as appropriate.
         for process in self.processes():
             if not self.process or process.GetUniqueID() != self.process.GetUniqueID():
                 process.Destroy()
@@ -80,13 +106,17 @@ class Link:
         self.busy.acquire()
         done = threading.Event()
         threading.Thread(target=self.interrupt, args=(done,), daemon=True).start()
-        self.let_go()
+        try:
+            self.release()
+        except Exception:
+            traceback.print_exc()
+            code = 1
         done.set()
         self.leave(code)
 
     @contextmanager
     def step(self, result: Any) -> Iterator[None]:
-        """Run a command of an editor's, to its end. A failure ends the session."""
+        """Run a command for an editor synchronously. A failure ends the session."""
         was_async = self.debugger.GetAsync()
         self.debugger.SetAsync(False)
         try:
@@ -94,12 +124,16 @@ class Link:
                 yield
         except Failure as failure:
             result.SetError(str(failure))
-            self.tell("failed " + " ".join(str(failure).split()))
+            self.tell(FAILED, str(failure))
+        except Exception as error:
+            traceback.print_exc()
+            result.SetError(repr(error))
+            self.tell(FAILED, f"tcb's script failed in LLDB: {error!r}")
         finally:
             self.debugger.SetAsync(was_async)
 
     def find_files(self) -> None:
-        """A local binary of the same name and build id saves fetching the device's. One of any name gives its symbols."""
+        """Point lldb at local binaries. It finds symbols by build id, and avoids fetching a binary whose name matches too."""
         symbols = self.plan["scratch"] + "/symbols"
         execute(self.debugger, f"settings append target.debug-file-search-paths {quote(symbols)}")
         for path, build_id in self.plan["symbols"].items():
@@ -109,9 +143,9 @@ class Link:
                 os.symlink(path, link)
         for folder in dict.fromkeys(map(os.path.dirname, self.plan["symbols"])):
             execute(self.debugger, f"settings append target.exec-search-paths {quote(folder)}")
-        for mapping in self.plan["source_map"] or ():
-            if os.path.isdir(mapping["To"]):
-                execute(self.debugger, f"settings append target.source-map {quote(mapping['From'])} {quote(mapping['To'])}")
+        for mapping in self.plan["source_map"]:
+            if os.path.isdir(mapping["local"]):
+                execute(self.debugger, f"settings append target.source-map {quote(mapping['compiled'])} {quote(mapping['local'])}")
 
     def connect(self) -> None:
         self.find_files()
@@ -135,7 +169,7 @@ class Link:
         pass_on(process, "SIGCONT", *(["SIGSEGV", "SIGBUS"] if self.plan["art"] else []))
         for name in ("art_sigsegv_fault", "art_sigbus_fault") if self.plan["art"] else ():
             target.BreakpointCreateByName(name)
-        self.tell("attached")
+        self.tell(ATTACHED)
         if self.plan["gated"]:
             # Until the exec, a breakpoint would be in the shell.
             early = [breakpoint_ for breakpoint_ in target.breakpoint_iter() if breakpoint_.IsEnabled()]
@@ -146,10 +180,12 @@ class Link:
             for breakpoint_ in early:
                 breakpoint_.SetEnabled(True)
 
+    def set_breakpoints(self, target: Any) -> None:
+        self.asked = {place["text"]: set_breakpoint(target, place) for place in self.plan["breaks"]}
+
     def set_first_stop(self, entry: str) -> None:
         target = self.process.GetTarget()
-        for text in self.plan["breaks"] or ():
-            break_at(target, text)
+        self.set_breakpoints(target)
         if self.plan["fresh"] and stops_at_entry(target, entry):
             break_before_main(target)
 
@@ -182,16 +218,16 @@ def break_before_main(target: Any) -> bool:
 
 def give_input(_debugger: Any, command: str, result: Any, _: object) -> None:
     """Give the launched program a line of input, as in: input hello"""
-    tell_program("input " + command, result)
+    tell_program(INPUT, command, result)
 
 
 def end_input(_debugger: Any, _command: str, result: Any, _: object) -> None:
     """End the input of the launched program."""
-    tell_program("end-input", result)
+    tell_program(END_INPUT, "", result)
 
 
-def tell_program(line: str, result: Any) -> None:
+def tell_program(kind: str, text: str, result: Any) -> None:
     if current.plan["fresh"]:
-        current.tell(line)
+        current.tell(kind, text)
     else:
         result.SetError("only a program that tcb launched takes its input from here")

@@ -14,7 +14,7 @@ from lldb_common import execute
 ADB_PORT = "ANDROID_ADB_SERVER_PORT"
 
 
-def hang_up(_code: int) -> None:
+def disconnect(_code: int) -> None:
     with contextlib.suppress(OSError):
         lldb_link.current.control.shutdown(socket.SHUT_RDWR)
 
@@ -24,7 +24,7 @@ def connect(debugger: Any, ports: str, result: Any, _: object) -> None:
     control, os.environ[ADB_PORT] = ports.split()
     # lldb would take this for the device's name, and tcb serves only one.
     os.environ.pop("ANDROID_SERIAL", None)
-    link = lldb_link.Link(debugger, int(control), hang_up)
+    link = lldb_link.Link(debugger, int(control), disconnect)
     with link.step(result):
         link.connect()
         link.debugger.CreateTarget("")

@@ -7,6 +7,7 @@ from typing import Any
 
 import lldb
 from common import CACHE
+from messages import Breakpoint
 
 SETUP = [
     "settings set show-progress false",
@@ -35,6 +36,16 @@ def break_at(target: Any, text: str) -> Any:
     breakpoint_ = target.BreakpointCreateByLocation(line[1], int(line[2])) if line else target.BreakpointCreateByName(where)
     if condition:
         breakpoint_.SetCondition(condition)
+    return breakpoint_
+
+
+def set_breakpoint(target: Any, place: Breakpoint) -> Any:
+    if place["file"]:
+        breakpoint_ = target.BreakpointCreateByLocation(place["file"], place["line"])
+    else:
+        breakpoint_ = target.BreakpointCreateByName(place["function"])
+    if place["condition"]:
+        breakpoint_.SetCondition(place["condition"])
     return breakpoint_
 
 

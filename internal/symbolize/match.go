@@ -1,4 +1,4 @@
-package stack
+package symbolize
 
 import (
 	"debug/elf"
@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/ianlancetaylor/demangle"
+
+	"github.com/tcb-dev/tcb/internal/frames"
 )
 
 const pageSize = 4096
@@ -20,21 +22,21 @@ type table struct {
 }
 
 // readTable reads the symbols that some frames name. A demangled name stands for all its overloads, since demanglers differ in detail.
-func readTable(file io.ReaderAt, frames []*Frame) (t table, err error) {
-	binary, err := elf.NewFile(file)
+func readTable(file io.ReaderAt, run []*Frame) (t table, err error) {
+	object, err := elf.NewFile(file)
 	if err != nil {
 		return t, err
 	}
-	t = table{fixed: binary.Type == elf.ET_EXEC, byName: map[string][]elf.Symbol{}}
+	t = table{fixed: object.Type == elf.ET_EXEC, byName: map[string][]elf.Symbol{}}
 	spellings, lastParts := map[string][]string{}, map[string]bool{}
-	for _, frame := range frames {
+	for _, frame := range run {
 		if _, seen := t.byName[frame.Symbol]; seen || frame.Symbol == "" {
 			continue
 		}
 		t.byName[frame.Symbol] = nil
 		key := frame.Symbol
 		if !strings.HasPrefix(key, "_Z") {
-			key = Fold(key)
+			key = frames.Fold(key)
 			lastParts[lastPart(key)] = true
 		}
 		spellings[key] = append(spellings[key], frame.Symbol)
@@ -43,21 +45,21 @@ func readTable(file io.ReaderAt, frames []*Frame) (t table, err error) {
 		return t, nil
 	}
 	// A binary may lack either table.
-	static, _ := binary.Symbols()
-	dynamic, _ := binary.DynamicSymbols()
+	static, _ := object.Symbols()
+	dynamic, _ := object.DynamicSymbols()
 	for _, symbol := range append(static, dynamic...) {
 		if elf.ST_TYPE(symbol.Info) != elf.STT_FUNC || symbol.Section == elf.SHN_UNDEF {
 			continue
 		}
-		if binary.Machine == elf.EM_ARM {
+		if object.Machine == elf.EM_ARM {
 			// The low bit marks Thumb code.
 			symbol.Value &^= 1
 		}
 		key := symbol.Name
 		if spellings[key] == nil && len(lastParts) > 0 {
 			short := demangle.Filter(key, demangle.NoParams, demangle.NoTemplateParams, demangle.LLVMStyle)
-			if lastParts[lastPart(abiTag.ReplaceAllString(short, ""))] {
-				key = Fold(key)
+			if lastParts[lastPart(frames.WithoutTags(short))] {
+				key = frames.Fold(key)
 			}
 		}
 		for _, spelling := range spellings[key] {
@@ -70,9 +72,9 @@ func readTable(file io.ReaderAt, frames []*Frame) (t table, err error) {
 func lastPart(name string) string { return name[strings.LastIndex(name, ":")+1:] }
 
 // base finds where the binary was loaded: from a frame with both addresses, or else as most of the symbols agree.
-func (t table) base(frames []*Frame) (uint64, bool) {
+func (t table) base(run []*Frame) (uint64, bool) {
 	votes, best := map[uint64]int{}, uint64(0)
-	for _, f := range frames {
+	for _, f := range run {
 		switch {
 		case t.fixed:
 			return 0, true
@@ -81,7 +83,8 @@ func (t table) base(frames []*Frame) (uint64, bool) {
 		case f.Absolute != nil && f.InSymbol != nil:
 			for _, symbol := range t.byName[f.Symbol] {
 				if base := *f.Absolute - *f.InSymbol - symbol.Value; base%pageSize == 0 {
-					if votes[base]++; votes[base] > votes[best] {
+					votes[base]++
+					if votes[base] > votes[best] {
 						best = base
 					}
 				}
@@ -91,7 +94,7 @@ func (t table) base(frames []*Frame) (uint64, bool) {
 	return best, len(votes) > 0
 }
 
-// placement is where a dump's frames are in a binary, and whether its symbols bear that out.
+// placement is where a dump's frames are in a binary, and whether its symbols confirm that.
 type placement struct {
 	addresses map[*Frame]uint64
 	// agreed counts the frames whose symbol is where the dump has it. objection describes one whose symbol is not.
@@ -99,12 +102,12 @@ type placement struct {
 	objection string
 }
 
-// place takes the frames of one run of a program.
-func (t table) place(frames []*Frame) placement {
+// place computes the placement for the frames of one run of a program.
+func (t table) place(run []*Frame) placement {
 	p := placement{addresses: map[*Frame]uint64{}}
-	base, loaded := t.base(frames)
+	base, loaded := t.base(run)
 	var absent []string
-	for _, f := range frames {
+	for _, f := range run {
 		switch {
 		case f.InModule != nil:
 			p.addresses[f] = *f.InModule
@@ -126,11 +129,11 @@ func (t table) place(frames []*Frame) placement {
 			// A symbolizer also names what is inlined, or has no ELF symbol.
 			absent = append(absent, f.Symbol)
 		case p.objection == "":
-			p.objection = fmt.Sprintf("%s is at another address there", Fold(f.Symbol))
+			p.objection = fmt.Sprintf("%s is at another address there", frames.Fold(f.Symbol))
 		}
 	}
 	if p.objection == "" && len(absent) > 2*p.agreed {
-		p.objection = fmt.Sprintf("%s is not at that address there", Fold(absent[0]))
+		p.objection = fmt.Sprintf("%s is not at that address there", frames.Fold(absent[0]))
 	}
 	return p
 }

@@ -10,9 +10,10 @@ sys.pycache_prefix = "/tcb/cache/derived/bytecode"
 
 import lldb
 from lldb_places import places, serve
+from symbolize_messages import Answer, Query
 
 X86_CALL = rb"\xe8....|\xff[\x10-\x13\x16\x17\xd0-\xd7]|\xff[\x14\x50-\x57].|\xff\x54..|\xff[\x15\x90-\x97]....|\xff[\x14\x94]....."
-# How the bytes before a return address end, by the start of the architecture's name.
+# Patterns for the call instruction before a return address, keyed by the start of the architecture's name.
 CALLS = {
     "x86": X86_CALL,
     "i": X86_CALL,
@@ -21,19 +22,19 @@ CALLS = {
 }
 
 
-def answer(debugger: Any, query: dict[str, Any]) -> list[dict[str, Any]]:
+def answer(debugger: Any, query: Query) -> list[Answer]:
     target = debugger.CreateTarget(query["path"], None, None, False, lldb.SBError())
     module = target.GetModuleAtIndex(0)
     call = next((pattern for name, pattern in CALLS.items() if (module.GetTriple() or "").startswith(name)), rb"$^")
 
     @cache
-    def describe(value: int, exact: bool) -> dict[str, Any]:
+    def describe(value: int, exact: bool) -> Answer:
         before = target.ReadMemory(module.ResolveFileAddress(max(value - 8, 0)), 8, lldb.SBError()) or b""
         after_call = not exact and re.search(rb"(?s)(?:" + call + rb")\Z", before) is not None
         # A return address may be on the line after its call, or past the function's end.
         return {"places": places(module.ResolveFileAddress(value - after_call)), "after_call": after_call}
 
-    return [describe(address["value"], address["exact"]) for address in query["addresses"] or ()]
+    return [describe(address["value"], address["exact"]) for address in query["addresses"]]
 
 
 def __lldb_init_module(debugger: Any, _: object) -> None:

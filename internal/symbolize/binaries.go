@@ -1,4 +1,4 @@
-package stack
+package symbolize
 
 import (
 	"fmt"
@@ -7,28 +7,27 @@ import (
 	"path/filepath"
 
 	"github.com/tcb-dev/tcb/internal/buildid"
-	"github.com/tcb-dev/tcb/internal/session"
 )
 
-// Binary is a file on the host that frames may be in.
-type Binary struct {
-	// Path is real, and Name is what the file or a link to it is called.
-	Path, Name, BuildID string
+// binary is a file on the host that may hold frames.
+type binary struct {
+	// path is the real path, and name is the base name of the file or of a link to it.
+	path, name, buildID string
 }
 
-// FindBinaries lists the ELF files at some paths, which may be folders.
-func FindBinaries(paths []string) (found []Binary, err error) {
+// findBinaries lists the ELF files at some paths, which may be directories.
+func findBinaries(paths []string) (found []binary, err error) {
 	for _, root := range paths {
 		before := len(found)
 		add := func(name string) {
 			if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() {
 				return
 			}
-			real, _ := session.RealPath(name)
+			real, _ := filepath.EvalSymlinks(name)
 			if file, err := os.Open(real); err == nil {
 				defer file.Close()
 				if id, err := buildid.Read(file); err == nil {
-					found = append(found, Binary{real, filepath.Base(name), id.BuildID})
+					found = append(found, binary{real, filepath.Base(name), id.BuildID})
 				}
 			}
 		}
@@ -42,7 +41,7 @@ func FindBinaries(paths []string) (found []Binary, err error) {
 			return nil
 		})
 		if len(found) == before {
-			return nil, fmt.Errorf("--binary takes an ELF file or a folder with some, and %s is neither", root)
+			return nil, fmt.Errorf("--binary takes an ELF file or a directory that has some, and %s is neither", root)
 		}
 	}
 	return found, nil

@@ -1,44 +1,46 @@
 """Run the command of `tcb trace`, and record the stack at each hit."""
 
-import difflib
 import os
 import re
 import shlex
 import shutil
 import subprocess
 import sys
-from collections import Counter, defaultdict
+from collections import Counter
 from typing import Any
 
 sys.path[:0] = ["/tcb/session/python"]
 sys.pycache_prefix = "/tcb/cache/derived/bytecode"
 
 import lldb
-from common import SCRATCH, Failure, run, say
+from common import SCRATCH, Failure, say
+from frame_messages import Frame
+from lldb_places import frame as make_frame
 from lldb_places import places, serve
+from trace_messages import Count, Recording, Request, Stack
 
-# Of a deeper stack, the innermost frames are kept.
+# A deeper stack keeps only its innermost frames.
 MAX_DEPTH = 5000
 
 
 class Tracer:
-    def __init__(self, debugger: Any, request: dict[str, Any]) -> None:
+    def __init__(self, debugger: Any, request: Request) -> None:
         self.limit, self.command = request["limit"], request["command"]
         self.program = shutil.which(self.command[0]) or ""
         self.target = debugger.CreateTarget(self.program, None, None, False, lldb.SBError())
         if not self.program or not self.target.IsValid():
             raise Failure(f"the toolchain has no native program named {self.command[0]}; tcb inspect lists LLVM's tools")
         self.targets = dict(map(self.watch, request["to"]))
-        self.gate = dict([self.watch(request["from"])]) if request["from"] else {}
+        self.gate = dict([self.watch(request["start"])]) if request["start"] else {}
         # Hits before the first call of --from would only use up the limit.
         for number in self.targets if self.gate else ():
             self.target.FindBreakpointByID(number).SetEnabled(False)
-        self.calls: list[dict[str, Any]] = []
+        self.calls: list[Frame] = []
         self.calls_at: dict[int, list[int]] = {}
         self.stacks: Counter[tuple[int, ...]] = Counter()
 
-    def watch(self, name: str) -> tuple[int, dict[str, Any]]:
-        return self.target.BreakpointCreateByName(name).GetID(), {"name": name, "hits": 0, "limit_reached": False}
+    def watch(self, name: str) -> tuple[int, Count]:
+        return self.target.BreakpointCreateByName(name).GetID(), Count(matched=False, hits=0, limited=False)
 
     def stack(self, thread: Any) -> tuple[int, ...]:
         stack: list[int] = []
@@ -50,7 +52,7 @@ class Tracer:
             address = frame.GetPC() - bool(stack)
             if address not in self.calls_at:
                 at = self.target.ResolveLoadAddress(address)
-                found = places(at) or [{"function": f"[{at.GetModule().GetFileSpec().GetFilename()}]"}]
+                found = places(at) or [make_frame(f"[{at.GetModule().GetFileSpec().GetFilename()}]")]
                 self.calls_at[address] = list(range(len(self.calls), len(self.calls) + len(found)))
                 self.calls += found
             stack += self.calls_at[address]
@@ -71,7 +73,7 @@ class Tracer:
                 self.targets[number]["hits"] += 1
                 recorded = True
             else:
-                self.targets[number]["limit_reached"] = True
+                self.targets[number]["limited"] = True
                 self.target.FindBreakpointByID(number).SetEnabled(False)
         if recorded:
             self.stacks[self.stack(thread)] += 1
@@ -98,7 +100,7 @@ class Tracer:
         return int(process.GetExitStatus())
 
     def follow_driver(self) -> int:
-        """clang's driver may start several programs. It is asked for them, and each that is clang is then traced."""
+        """Ask clang's driver which programs it would start, run them, and trace those that are clang itself."""
         listing = SCRATCH + "/jobs"
         code = self.follow(["-###", *self.command[1:]], listing)
         with open(listing, errors="surrogateescape") as file:
@@ -118,33 +120,23 @@ class Tracer:
                 break
         return code
 
-    def near(self, name: str) -> list[str]:
-        by_last_part = defaultdict(set)
-        for module in self.target.modules:
-            for table in ([], ["--dynamic"]):
-                symbols = run(["nm", "--demangle", "--defined-only", "--no-sort", *table, module.GetFileSpec().fullpath]).stdout
-                for whole, last in re.findall(r"(?m)^\w+ [TtWw] ((?:\w+::)*(\w+))(?:\(|$)", symbols):
-                    by_last_part[last.lower()].add(whole)
-        parts = difflib.get_close_matches(name.rpartition("::")[2].lower(), by_last_part, 5, 0.7)
-        return [whole for part in parts for whole in sorted(by_last_part[part], key=len)[:3]][:6]
-
-    def report(self, number: int, target: dict[str, Any]) -> dict[str, Any]:
-        matched = bool(target["hits"] or self.target.FindBreakpointByID(number).GetNumLocations())
-        return target | {"matched": matched, "near": [] if matched else self.near(target["name"])}
+    def count(self, number: int, count: Count) -> Count:
+        count["matched"] = bool(count["hits"] or self.target.FindBreakpointByID(number).GetNumLocations())
+        return count
 
 
-def trace(debugger: Any, request: dict[str, Any]) -> dict[str, Any]:
+def trace(debugger: Any, request: Request) -> Recording:
     tracer = Tracer(debugger, request)
     name, *arguments = request["command"]
     is_driver = re.fullmatch(r"clang(\+\+)?(-\d+)?", os.path.basename(name)) and not {"-cc1", "-cc1as", "-###"} & set(arguments)
     code = tracer.follow_driver() if is_driver else tracer.follow(arguments, "")
-    return {
-        "exit_code": code,
-        "targets": [tracer.report(*item) for item in tracer.targets.items()],
-        "from": next((tracer.report(*item) for item in tracer.gate.items()), None),
-        "calls": tracer.calls,
-        "stacks": [{"calls": stack, "count": count} for stack, count in tracer.stacks.items()],
-    }
+    return Recording(
+        exit_code=code,
+        counts=[tracer.count(*item) for item in (tracer.targets | tracer.gate).items()],
+        frames=tracer.calls,
+        stacks=[Stack(frames=list(stack), count=count) for stack, count in tracer.stacks.items()],
+        modules=[module.GetFileSpec().fullpath for module in tracer.target.modules],
+    )
 
 
 def __lldb_init_module(debugger: Any, _: object) -> None:

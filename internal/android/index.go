@@ -10,38 +10,38 @@ import (
 	"strings"
 
 	"github.com/tcb-dev/tcb/internal/buildid"
-	"github.com/tcb-dev/tcb/internal/session"
 )
 
-// maxEntries bounds the search of one folder, which may be a home folder.
+// maxEntries bounds the search of one directory, which could be a whole home directory.
 const maxEntries = 500_000
 
 // binaryFile is an ELF file on the host.
 type binaryFile struct {
-	// path has no link in it, and name is what the file or a link to it is called.
+	// path is the real path, and name is the base name of the file or of a link to it.
 	path, name string
 	buildid.Identity
 }
 
-// project is the user's files.
-type project struct {
+// fileIndex lists the user's files.
+type fileIndex struct {
 	binaries []binaryFile
-	// byName holds the paths of all files, by their last part.
+	// byName holds the paths of all files, by base name.
 	byName map[string][]string
-	// tooLarge lists the folders that were searched only in part.
+	// tooLarge lists the directories that were searched only in part.
 	tooLarge []string
 }
 
 var binaryName = regexp.MustCompile(`^[^.]+$|\.(so(\.[\d.]+)?|debug|dbg|sym|elf|out|unstripped)$`)
 
-// searchProject lists the files in some folders, given by their real paths. It passes over what it cannot read.
-func searchProject(roots []string) *project {
-	p := &project{byName: map[string][]string{}}
+// indexFiles lists the files in some directories, given by their real paths. It skips what it cannot read.
+func indexFiles(roots []string) *fileIndex {
+	p := &fileIndex{byName: map[string][]string{}}
 	seen := map[string]bool{}
 	for _, root := range roots {
 		left := maxEntries
 		_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-			switch left--; {
+			left--
+			switch {
 			case left < 0:
 				p.tooLarge = append(p.tooLarge, root)
 				return fs.SkipAll
@@ -59,7 +59,7 @@ func searchProject(roots []string) *project {
 	return p
 }
 
-func (p *project) add(path string, entry fs.DirEntry, named bool) {
+func (p *fileIndex) add(path string, entry fs.DirEntry, named bool) {
 	name := entry.Name()
 	p.byName[name] = append(p.byName[name], path)
 	info, err := os.Stat(path)
@@ -73,14 +73,14 @@ func (p *project) add(path string, entry fs.DirEntry, named bool) {
 	defer file.Close()
 	id, err := buildid.Read(file)
 	if err == nil && entry.Type()&fs.ModeSymlink != 0 {
-		path, err = session.RealPath(path)
+		path, err = filepath.EvalSymlinks(path)
 	}
 	if err == nil {
 		p.binaries = append(p.binaries, binaryFile{path, name, id})
 	}
 }
 
-// What a file offers a debugger, worst first.
+// How useful a file is to a debugger, from worst to best.
 const (
 	stripped = iota
 	symbolTable
@@ -105,7 +105,7 @@ func (b binaryFile) quality() int {
 func (b binaryFile) isLibrary() bool { return strings.Contains(b.name, ".so") }
 
 // best returns, of the binaries that fit, the one with the most symbols.
-func (p *project) best(fits func(binaryFile) bool) (binaryFile, bool) {
+func (p *fileIndex) best(fits func(binaryFile) bool) (binaryFile, bool) {
 	var found []binaryFile
 	for _, b := range p.binaries {
 		if fits(b) {

@@ -1,4 +1,4 @@
-package stack
+package symbolize
 
 import (
 	"bufio"
@@ -13,28 +13,27 @@ import (
 
 	"github.com/tcb-dev/tcb/images"
 	"github.com/tcb-dev/tcb/internal/buildid"
+	"github.com/tcb-dev/tcb/internal/frames"
 	"github.com/tcb-dev/tcb/internal/session"
 )
 
-// Place is a function and a line in it.
-type Place struct {
-	Function string `json:"function"`
-	File     string `json:"file,omitempty"`
-	Line     int    `json:"line,omitempty"`
+// resolver finds the source lines of frames, in a session that can read the binaries.
+type resolver struct {
+	session  *session.Session
+	binaries []binary
 }
 
-// Symbolizer finds the places of frames, in a session that has the binaries.
-type Symbolizer struct {
-	Session  *session.Session
-	Binaries []Binary
-	Note     func(format string, args ...any)
-}
+func (s resolver) note(format string, args ...any) { s.session.Host.UI.Note(format, args...) }
 
-// query is what lldb_symbolize.py is asked about one binary, and answer what it says of each address.
+// query asks lldb_symbolize.py about the addresses in one binary. The script returns an answer for each address.
 type query struct {
 	Path      string    `json:"path"`
 	Addresses []address `json:"addresses"`
+}
 
+// lookup is a query with the frames that it is for.
+type lookup struct {
+	query
 	module moduleKey
 	frames []*Frame
 	// proven says that a build id or a symbol shows it to be the dump's binary, and given that the user named it.
@@ -48,13 +47,13 @@ type address struct {
 
 type answer struct {
 	// Places has the innermost inlined function first.
-	Places    []Place `json:"places"`
-	AfterCall bool    `json:"after_call"`
+	Places    []frames.Frame `json:"places"`
+	AfterCall bool           `json:"after_call"`
 }
 
-// Resolve returns the places of those frames whose binary is at hand, and is the build that the dump came from.
-func (s Symbolizer) Resolve(ctx context.Context, lines []Line) (map[*Frame][]Place, error) {
-	files := s.Session.Files(ctx)
+// resolve returns the places of those frames whose binary is available and is the build that the dump came from.
+func (s resolver) resolve(ctx context.Context, lines []Line) (map[*Frame][]frames.Frame, error) {
+	files := s.session.Files(ctx)
 	var modules []moduleKey
 	seen := map[moduleKey]bool{}
 	for _, line := range lines {
@@ -62,7 +61,7 @@ func (s Symbolizer) Resolve(ctx context.Context, lines []Line) (map[*Frame][]Pla
 			modules, seen[f.key()] = append(modules, f.key()), true
 		}
 	}
-	var queries []query
+	var queries []lookup
 	var missing []string
 	for _, module := range modules {
 		var objections []string
@@ -79,24 +78,24 @@ func (s Symbolizer) Resolve(ctx context.Context, lines []Line) (map[*Frame][]Pla
 		if len(objections) == 0 && len(missing) < 10 && !slices.Contains(missing, module.name) {
 			missing = append(missing, module.name)
 		} else if len(objections) > 0 && objections[0] != "" {
-			s.Note("%s", objections[0])
+			s.note("%s", objections[0])
 		}
 	}
 	if len(missing) > 0 {
-		s.Note("there is no binary for %s; give one with --binary", strings.Join(missing, ", "))
+		s.note("there is no binary for %s; give one with --binary", strings.Join(missing, ", "))
 	}
-	places := map[*Frame][]Place{}
+	places := map[*Frame][]frames.Frame{}
 	if len(queries) == 0 {
 		return places, nil
 	}
 	var answers [][]answer
-	if err := askLLDB(ctx, s.Session, "lldb_symbolize", queries, nil, &answers); err != nil {
+	if err := frames.Ask(ctx, s.session, "lldb_symbolize", queries, nil, &answers); err != nil {
 		return nil, err
 	}
 	for i, q := range queries[:min(len(queries), len(answers))] {
 		if s.credible(q, answers[i]) {
 			for j, frame := range q.frames {
-				// A name alone is no news to a frame that has one.
+				// A function name without a line adds nothing to a frame that already has a name.
 				if found := answers[i][j].Places; frame.Symbol == "" || len(found) > 0 && found[0].File != "" {
 					places[frame] = found
 				}
@@ -109,18 +108,18 @@ func (s Symbolizer) Resolve(ctx context.Context, lines []Line) (map[*Frame][]Pla
 var versionSuffix = regexp.MustCompile(`-\d+$`)
 
 // candidates lists the paths that may be a module, best first.
-func (s Symbolizer) candidates(module moduleKey) (paths []string) {
+func (s resolver) candidates(module moduleKey) (paths []string) {
 	var named []string
-	for _, b := range s.Binaries {
-		if module.buildID != "" && b.BuildID == module.buildID {
-			paths = append(paths, b.Path)
-		} else if b.Name == module.name {
-			named = append(named, b.Path)
+	for _, b := range s.binaries {
+		if module.buildID != "" && b.buildID == module.buildID {
+			paths = append(paths, b.path)
+		} else if b.name == module.name {
+			named = append(named, b.path)
 		}
 	}
 	// Of copies with one build id, the largest is the unstripped one.
 	paths = append(largestFirst(paths), largestFirst(named)...)
-	if s.Session.Image.Manifest.Product != images.LLVM {
+	if s.session.Image.Manifest.Product != images.LLVM {
 		return paths
 	}
 	return slices.Compact(append(paths, images.Prefix+"/lib/"+module.name, images.Bin+"/"+module.name, images.Bin+"/"+versionSuffix.ReplaceAllString(module.name, "")))
@@ -137,9 +136,9 @@ func largestFirst(paths []string) []string {
 	return paths
 }
 
-// prepare places a module's frames in a binary. Its error says why that is not the module.
-func prepare(files *session.Files, path string, module moduleKey, lines []Line) (query, error) {
-	q := query{Path: path, module: module, proven: module.buildID != ""}
+// prepare computes the addresses of a module's frames in a binary. Its error says why the binary is not that module.
+func prepare(files *session.Files, path string, module moduleKey, lines []Line) (lookup, error) {
+	q := lookup{query: query{Path: path, Addresses: []address{}}, module: module, proven: module.buildID != ""}
 	file, err := files.Open(path)
 	if err != nil {
 		return q, err
@@ -154,13 +153,13 @@ func prepare(files *session.Files, path string, module moduleKey, lines []Line) 
 	if err != nil {
 		return q, err
 	}
-	for _, frames := range all {
-		p := symbols.place(frames)
+	for _, run := range all {
+		p := symbols.place(run)
 		if p.objection != "" && module.buildID == "" {
 			return q, errors.New(p.objection)
 		}
 		q.proven = q.proven || p.agreed > 0
-		for _, frame := range frames {
+		for _, frame := range run {
 			if value, ok := p.addresses[frame]; ok {
 				q.frames, q.Addresses = append(q.frames, frame), append(q.Addresses, address{value, frame.Exact})
 			}
@@ -169,12 +168,13 @@ func prepare(files *session.Files, path string, module moduleKey, lines []Line) 
 	return q, nil
 }
 
-// credible judges a binary that only its name vouches for. In another build, few of the addresses would follow a call.
-func (s Symbolizer) credible(q query, answers []answer) bool {
+// credible decides whether a binary that matches only by name is the dump's. In another build, few return addresses would follow a call.
+func (s resolver) credible(q lookup, answers []answer) bool {
 	returns, afterCalls := 0, 0
 	for i, a := range answers {
 		if !q.Addresses[i].Exact {
-			if returns++; a.AfterCall {
+			returns++
+			if a.AfterCall {
 				afterCalls++
 			}
 		}
@@ -183,23 +183,23 @@ func (s Symbolizer) credible(q query, answers []answer) bool {
 	case q.proven || returns > 0 && 2*afterCalls >= returns:
 		return true
 	case q.given && returns == 0:
-		s.Note("nothing in the dump shows whether its %s is the same build as %s", q.module.name, q.Path)
+		s.note("nothing in the dump shows whether its %s is the same build as %s", q.module.name, q.Path)
 		return true
 	case returns == 0:
-		s.Note("nothing in the dump shows that its %s is the toolchain's; its frames are only demangled", q.module.name)
+		s.note("nothing in the dump shows that its %s is the toolchain's; its frames are only demangled", q.module.name)
 	default:
-		s.Note("the dump's %s is another build than %s: its addresses follow no calls there; its frames are only demangled", q.module.name, q.Path)
+		s.note("the dump's %s is another build than %s: its addresses follow no calls there; its frames are only demangled", q.module.name, q.Path)
 	}
 	return false
 }
 
 // WriteDump writes a dump's lines demangled, each frame with its places below it.
-func WriteDump(to io.Writer, lines []Line, places map[*Frame][]Place) error {
+func WriteDump(to io.Writer, lines []Line, places map[*Frame][]frames.Frame) error {
 	out := bufio.NewWriter(to)
 	for _, line := range lines {
-		fmt.Fprintln(out, Demangle(line.Text))
+		fmt.Fprintln(out, frames.Demangle(line.Text))
 		for i, place := range places[line.Frame] {
-			fmt.Fprint(out, "        ", Demangle(place.Function))
+			fmt.Fprint(out, "        ", frames.Demangle(place.Function))
 			if place.File != "" {
 				fmt.Fprintf(out, " at %s:%d", place.File, place.Line)
 			}

@@ -1,4 +1,4 @@
-package stack
+package symbolize
 
 import (
 	"fmt"
@@ -8,6 +8,8 @@ import (
 	"testing/iotest"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/tcb-dev/tcb/internal/frames"
 )
 
 // samples gives, for a line, its module, symbol, absolute address, offsets in the module and the symbol, and build id.
@@ -41,7 +43,7 @@ func describe(f *Frame) string {
 	return strings.Join([]string{f.Module, f.Symbol, show(f.Absolute), show(f.InModule), show(f.InSymbol), f.BuildID}, "|")
 }
 
-func frames(t *testing.T, text string) (all []string) {
+func describeAll(t *testing.T, text string) (all []string) {
 	t.Helper()
 	lines, err := ReadDump(iotest.HalfReader(strings.NewReader(text)))
 	if err != nil {
@@ -69,7 +71,7 @@ func TestForms(t *testing.T) {
 		"quoted": "> " + strings.ReplaceAll(clean, "\n", "\n> "), "web": strings.ReplaceAll(clean, " ", "\u00a0"),
 		"coloured": "\x1b[0;31m" + strings.ReplaceAll(clean, "\n", "\x1b[0m\n\x1b[0;31m"),
 	} {
-		if got, want := frames(t, text), frames(t, clean); !reflect.DeepEqual(got, want) {
+		if got, want := describeAll(t, text), describeAll(t, clean); !reflect.DeepEqual(got, want) {
 			t.Errorf("%s gives %q", name, got)
 		}
 	}
@@ -82,23 +84,6 @@ func (endless) Read(p []byte) (int, error) { return len(p), nil }
 func TestLimit(t *testing.T) {
 	if _, err := ReadDump(endless{}); err == nil || !strings.Contains(err.Error(), "limit of 64 MiB") {
 		t.Error(err)
-	}
-}
-
-func TestFold(t *testing.T) {
-	for name, want := range map[string]string{
-		"_ZN5clang6Parser10InitializeEv":                               "clang::Parser::Initialize",
-		"(anonymous namespace)::EmitAssemblyHelper::EmitAssembly(int)": "EmitAssemblyHelper::EmitAssembly",
-		"std::pair<int, a<b> > *llvm::get<int (*)(), 3>(int&) const &": "llvm::get",
-		"llvm::Box<int>::operator<<(int)":                              "llvm::Box::operator<<",
-		"bool llvm::operator< <int>(a, b)":                             "llvm::operator<",
-		"llvm::X::operator bool() const":                               "llvm::X::operator bool",
-		"f(int) const::$_0::operator()() const":                        "f::$_0::operator()",
-		"llvm::getName[abi:cxx11]()":                                   "llvm::getName",
-	} {
-		if got := Fold(name); got != want {
-			t.Errorf("%s folds to %s", name, got)
-		}
 	}
 }
 
@@ -117,7 +102,8 @@ func FuzzDump(f *testing.F) {
 			t.Errorf("%d lines became %q, %v", len(lines), out.String(), err)
 		}
 		for _, line := range lines {
-			if Fold(line.Text); line.Frame != nil {
+			frames.Fold(line.Text)
+			if line.Frame != nil {
 				for _, run := range runs(lines, line.Frame.key()) {
 					table{fixed: true}.place(run)
 				}

@@ -1,4 +1,4 @@
-package stack
+package frames
 
 import (
 	"regexp"
@@ -9,7 +9,7 @@ import (
 
 var mangledName = regexp.MustCompile(`\b_Z[\w$]+(?:\.\w+)*`)
 
-// Substitutions let a short symbol stand for a name of any length. This is the log of the most that is written out.
+// Substitutions let a short symbol stand for a name of any length. Demangled names are cut at 2^maxNameBits bytes.
 const maxNameBits = 14
 
 // Demangle demangles every C++ symbol in a text.
@@ -24,14 +24,18 @@ var (
 	abiTag       = regexp.MustCompile(`\[abi:\w+\]|\(anonymous namespace\)::`)
 )
 
-// Fold reduces a function's name, mangled or not, to its scopes and itself: no template arguments, parameters or return type.
+// WithoutTags removes ABI tags and anonymous namespaces from a demangled name.
+func WithoutTags(name string) string { return abiTag.ReplaceAllString(name, "") }
+
+// Fold reduces a function's name, mangled or not, to its qualified name, without template arguments, parameters or return type.
 func Fold(name string) string {
-	name = abiTag.ReplaceAllString(Demangle(name), "")
+	name = WithoutTags(Demangle(name))
 	var folded []byte
 	for depth, i := 0, 0; i < len(name); i++ {
 		if name[i] == 'o' && (i == 0 || name[i-1] == ':' || name[i-1] == ' ') {
 			if operator := operatorName.FindString(name[i:]); operator != "" {
-				if i += len(operator) - 1; depth == 0 {
+				i += len(operator) - 1
+				if depth == 0 {
 					folded = append(folded, operator...)
 				}
 				continue

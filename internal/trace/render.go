@@ -1,4 +1,4 @@
-package stack
+package trace
 
 import (
 	"bufio"
@@ -12,7 +12,7 @@ import (
 	"al.essio.dev/pkg/shellescape"
 )
 
-// row is a node in the order of reading.
+// row is a node as one line of the output.
 type row struct {
 	*Node
 	depth int

@@ -1,5 +1,4 @@
-// Package stack explains call stacks: those in a pasted dump, and those that a traced program goes through.
-package stack
+package symbolize
 
 import (
 	"fmt"
@@ -23,14 +22,14 @@ type Line struct {
 	Frame *Frame
 }
 
-// Frame is what a dump says of a place. A number that it does not give is nil.
+// Frame is a stack frame as a dump gives it. A number that the dump leaves out is nil.
 type Frame struct {
 	Module, BuildID string
 	// Symbol may be mangled or not.
 	Symbol string
 	// Absolute is the address in the process, InModule that in the file, and InSymbol counts from Symbol.
 	Absolute, InModule, InSymbol *uint64
-	// Exact says that it is the address of an instruction that was running, and not one to return to.
+	// Exact says that the address is of the instruction that was running, and not a return address.
 	Exact bool
 }
 
@@ -39,7 +38,7 @@ const (
 	buildID = `(?:\s+\(BuildId: (?P<id>[0-9a-f]+)\))?`
 )
 
-// tombstone's addresses are moved back into the call already.
+// A tombstone's addresses already point into the call instruction.
 var tombstone = form(`#\d+\s+pc\s+(?P<module_hex>[0-9a-f]+)\s+(?P<module>\S+)(?:\s+\(deleted\))?(?:\s+\(offset ` + hex + `\))?` +
 	`(?:\s+\((?P<symbol>.+?)\+(?P<symbol_decimal>\d+)\))?(?:.*?\(BuildId: (?P<id>[0-9a-f]+)\))?`)
 
@@ -58,13 +57,13 @@ var forms = []*regexp.Regexp{
 func form(pattern string) *regexp.Regexp { return regexp.MustCompile(`(?i)` + pattern) }
 
 var (
-	// A terminal adds colours, and a web page turns spaces into ones that do not break.
+	// A terminal adds colours, and a web page turns spaces into non-breaking spaces.
 	colour   = regexp.MustCompile("\x1b\\[[0-9;]*m")
 	pasted   = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ")
 	cLibrary = regexp.MustCompile(`^lib(c|pthread)[-.]`)
 )
 
-// ReadDump reads a dump as people paste it. Frames may stand anywhere in a line.
+// ReadDump reads a dump as people paste it. A frame may start anywhere in a line.
 func ReadDump(from io.Reader) ([]Line, error) {
 	raw, err := io.ReadAll(io.LimitReader(transform.NewReader(from, unicode.BOMOverride(transform.Nop)), maxDump+1))
 	if err != nil {
@@ -74,21 +73,22 @@ func ReadDump(from io.Reader) ([]Line, error) {
 		return nil, fmt.Errorf("the dump is larger than the limit of %d MiB; cut it down to the crash", maxDump>>20)
 	}
 	var lines []Line
-	var frames []*Frame
+	var all []*Frame
 	for text := range strings.Lines(pasted.Replace(colour.ReplaceAllString(string(raw), ""))) {
 		if len(lines) == maxLines {
 			return nil, fmt.Errorf("the dump is longer than the limit of %d lines; cut it down to the crash", maxLines)
 		}
 		line := Line{Text: strings.TrimSuffix(text, "\n")}
-		if line.Frame = parseFrame(line.Text); line.Frame != nil {
-			frames = append(frames, line.Frame)
+		line.Frame = parseFrame(line.Text)
+		if line.Frame != nil {
+			all = append(all, line.Frame)
 		}
 		lines = append(lines, line)
 	}
-	// One frame of the C library between two of others' is the return from a signal handler.
-	for i := 2; i < len(frames); i++ {
-		inC := func(back int) bool { return cLibrary.MatchString(frames[i-back].Module) }
-		frames[i].Exact = frames[i].Exact || inC(1) && !inC(0) && !inC(2)
+	// A single frame of the C library between two frames of other modules is the return from a signal handler.
+	for i := 2; i < len(all); i++ {
+		inC := func(back int) bool { return cLibrary.MatchString(all[i-back].Module) }
+		all[i].Exact = all[i].Exact || inC(1) && !inC(0) && !inC(2)
 	}
 	return lines, nil
 }

@@ -1,0 +1,12 @@
+package symbolize
+
+import (
+	"testing"
+
+	"github.com/tcb-dev/tcb/internal/debugger"
+	"github.com/tcb-dev/tcb/internal/debugger/debuggertest"
+)
+
+func TestPythonTypesAreCurrent(t *testing.T) {
+	debuggertest.CheckPython(t, "scripts/python/symbolize_messages.py", debugger.PythonTypes("\nfrom frame_messages import Frame\n", address{}, query{}, answer{}))
+}
