@@ -1,4 +1,6 @@
 export CGO_ENABLED := 0
+# Downloads come from the machine's own Debian mirror.
+export TCB_PUBLIC_HOSTS ?= off
 
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tcb-dev
 TEST_PACKAGES := python3 gcc libc6-dev binutils git libc++-16-dev clangd-16 emacs-nox elpa-dap-mode neovim apache2-utils

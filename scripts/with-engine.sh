@@ -2,6 +2,8 @@
 # Run a command once a Docker engine answers. If none does, install Debian's and start it on the default socket.
 set -eu
 here=$(dirname "$0")
+# Tests and benchmarks download only from the machine's own Debian mirror, also when they are run without make.
+export TCB_PUBLIC_HOSTS="${TCB_PUBLIC_HOSTS:-off}"
 socket=/var/run/docker.sock
 sudo=
 [ "$(id -u)" = 0 ] || sudo=sudo

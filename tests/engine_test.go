@@ -200,6 +200,7 @@ func sessionEnv(t *testing.T, image images.Image) []string {
 		"TCB_TOOLCHAIN=" + image.Tag,
 		"TCB_CACHE_DIR=" + cmp.Or(os.Getenv("TCB_CACHE_DIR"), cache),
 		"DOCKER_CONFIG=" + cmp.Or(os.Getenv("DOCKER_CONFIG"), filepath.Join(home, ".docker")),
+		"TCB_PUBLIC_HOSTS=off",
 		"TCB_DEBIAN_MIRROR=" + os.Getenv("TCB_DEBIAN_MIRROR"),
 		"TCB_DEBIAN_SNAPSHOT=" + os.Getenv("TCB_DEBIAN_SNAPSHOT"),
 		"DOCKER_HOST=" + os.Getenv("DOCKER_HOST"),

@@ -42,7 +42,8 @@ func TestFirstDay(t *testing.T) {
 		args := asRoot(slices.Concat(prefix, []string{
 			"setpriv", "--reuid", user, "--regid", user, "--groups", strconv.Itoa(os.Getgid()), "env", "-i",
 			"HOME=" + r.dir + "/home", "PATH=" + r.dir + "/bin:/usr/bin:/bin", "DOCKER_HOST=" + engine.host(),
-			"http_proxy=" + proxy.URL, "https_proxy=" + proxy.URL, "TCB_DEBIAN_MIRROR=http://mirror.invalid/debian", "sh", "-ec", "cd link; " + line,
+			"http_proxy=" + proxy.URL, "https_proxy=" + proxy.URL, "TCB_DEBIAN_MIRROR=http://mirror.invalid/debian", "TCB_PUBLIC_HOSTS=off",
+			"sh", "-ec", "cd link; " + line,
 		})...).Args
 		return r.run(args[0], args[1:]...)
 	}

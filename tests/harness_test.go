@@ -37,8 +37,10 @@ func TestMain(m *testing.M) {
 	} else if out, err := exec.Command("cp", given, tcbPath).CombinedOutput(); err != nil {
 		log.Fatalf("%v\n%s", err, out)
 	}
-	// Packages come from the machine's own mirror alone, unless the caller names a snapshot.
+	// Packages come from the machine's own mirror alone, unless the caller names another or a snapshot.
+	_ = os.Setenv("TCB_PUBLIC_HOSTS", "off")
 	if os.Getenv("TCB_DEBIAN_SNAPSHOT") == "" {
+		// The released tcb, which one test runs, knows only this variable.
 		_ = os.Setenv("TCB_DEBIAN_SNAPSHOT", "none:")
 	}
 	code := m.Run()
@@ -71,6 +73,7 @@ func scriptParams(dir string, conditions map[string]bool, env ...string) testscr
 		RequireExplicitExec: true,
 		Setup: func(e *testscript.Env) error {
 			e.Setenv("PATH", filepath.Dir(tcbPath)+":/usr/bin:/bin")
+			e.Setenv("TCB_PUBLIC_HOSTS", "off")
 			for _, pair := range env {
 				name, value, _ := strings.Cut(pair, "=")
 				e.Setenv(name, value)

@@ -75,6 +75,7 @@ func TestSharing(t *testing.T) {
 	t.Run("a project's cache serves no other project", func(t *testing.T) { projectCaches(t, engine) })
 	t.Run("a digest names an image of any key", func(t *testing.T) { pinsOfOtherKeys(t, engine) })
 	t.Run("a push mends the cache", func(t *testing.T) { pushMends(t, engine) })
+	t.Run("a private authority and cut connections", func(t *testing.T) { registryBehindTLS(t, engine) })
 	t.Run("faults", func(t *testing.T) { cacheFaults(t, engine) })
 }
 
@@ -140,7 +141,7 @@ func cacheScenario(t *testing.T, engine *privateEngine, cache, files string) {
 
 	// Every layer gets a wrong byte.
 	r.run("find", files, "-type", "f", "-size", "+1M", "-exec", "sh", "-c", `printf oops | dd conv=notrunc bs=1 seek=99999 of="$0"`, "{}", ";").want(0)
-	r.pullAnew(nine, tags[0]).want(1, `cannot use the cache .*: the layer sha256:\w+: .*checksum`)
+	r.pullAnew(nine, tags[0]).want(1, `(?s)cannot use the cache .*: the layer sha256:\w+: .*checksum`)
 	r.run("docker", "inspect", tags[0]).want(1, "(?i)no such object")
 }
 
@@ -151,7 +152,7 @@ func cacheFaults(t *testing.T, engine *privateEngine) {
 	tag := r.plant(nine...)
 
 	const wrong = "battery staple"
-	if refused := r.with(g.login(wrong, false)...).build(nine, "--push").want(1, "refuses access.*docker login "+g.host); strings.Contains(refused.stderr, wrong) {
+	if refused := r.with(g.login(wrong, false)...).build(nine, "--push").want(1, `refuses access \(Unauthorized, "authentication required"\).*docker login `+g.host); strings.Contains(refused.stderr, wrong) {
 		t.Error(refused.stderr)
 	}
 	if refused := r.build(nine, "--cache", "team:"+wrong+"@"+g.host+"/tcb").want(2, "docker login"); strings.Contains(refused.stderr, wrong) {

@@ -4,6 +4,7 @@ import (
 	_ "embed"
 	"encoding/json"
 	"fmt"
+	"strings"
 	"sync"
 )
 
@@ -113,7 +114,7 @@ type Mirrors struct {
 // DefaultSnapshot keeps files that the mirrors have dropped.
 const DefaultSnapshot = "https://snapshot.debian.org/archive"
 
-// URLs lists where the file can be had, in the order to try.
+// URLs lists where the file can be had, in the order to try. For a file of Debian's, the last is the snapshot.
 func (f File) URLs(m Mirrors) []string {
 	if f.URL != "" {
 		return []string{f.URL}
@@ -125,6 +126,12 @@ func (f File) URLs(m Mirrors) []string {
 	var urls []string
 	for _, root := range m.ByArchive[suite.Archive] {
 		urls = append(urls, root+"/"+f.Dir+"/"+f.Name)
+	}
+	// A point release moves security updates to the main archive, and they may then leave the security archive.
+	if component, ok := strings.CutPrefix(f.Dir, "pool/updates/"); ok {
+		for _, root := range m.ByArchive["debian"] {
+			urls = append(urls, root+"/pool/"+component+"/"+f.Name)
+		}
 	}
 	return append(urls, fmt.Sprintf("%s/%s/%s/%s/%s", m.Snapshot, suite.Archive, suite.Snapshot, f.Dir, f.Name))
 }

@@ -3,6 +3,7 @@ package download
 import (
 	"bytes"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -41,11 +42,27 @@ func serve(t *testing.T) (url string, sent *atomic.Int64) {
 			n, _ := w.Write(content[from:min(from+30_000, len(content))])
 			sent.Add(int64(n))
 		case "/busy":
-			if asked.Add(1) <= retries {
-				w.WriteHeader(map[bool]int{true: http.StatusTooManyRequests, false: http.StatusServiceUnavailable}[asked.Load() == 1])
+			if n := asked.Add(1); n <= 8 {
+				w.Header().Set("Retry-After", "3")
+				w.WriteHeader([]int{http.StatusTooManyRequests, http.StatusServiceUnavailable}[n%2])
 				return
 			}
 			_, _ = w.Write(content)
+		case "/busy-for-a-day":
+			w.Header().Set("Retry-After", time.Now().Add(24*time.Hour).UTC().Format(http.TimeFormat))
+			w.WriteHeader(http.StatusTooManyRequests)
+		case "/resets":
+			if asked.Add(1) <= 3 {
+				panic(http.ErrAbortHandler)
+			}
+			_, _ = w.Write(content)
+		case "/cut-with-no-ranges":
+			w.Header().Set("Content-Length", fmt.Sprint(len(content)))
+			_, _ = w.Write(content[:1000+asked.Add(1)%2*1000])
+		case "/picky":
+			if !strings.HasPrefix(r.UserAgent(), "Go-") {
+				_, _ = w.Write(content)
+			}
 		case "/down":
 			w.WriteHeader(http.StatusBadGateway)
 		case "/wrong":
@@ -62,15 +79,67 @@ func serve(t *testing.T) (url string, sent *atomic.Int64) {
 	return server.URL, sent
 }
 
+// impatient is a Fetcher whose seconds last 20 ms.
+func impatient(c Cache) *Fetcher { return &Fetcher{Cache: c, second: 20 * time.Millisecond} }
+
 func fetch(t *testing.T, c Cache, urls ...string) error {
-	return c.Fetch(t.Context(), Request{Name: "file", SHA256: sum, URLs: urls}, func(int) {})
+	return impatient(c).Fetch(t.Context(), Request{Name: "file", SHA256: sum, URLs: urls})
+}
+
+// hostsWith starts a server of its own for each path, and returns the URLs.
+func hostsWith(t *testing.T, paths ...string) (urls []string) {
+	for _, path := range paths {
+		url, _ := serve(t)
+		urls = append(urls, url+path)
+	}
+	return urls
 }
 
 func TestFallsBackPastEveryFault(t *testing.T) {
-	url, _ := serve(t)
-	c := Cache{Dir: t.TempDir(), Stall: 500 * time.Millisecond}
-	if err := fetch(t, c, url+"/gone", url+"/wrong", url+"/silent", url+"/huge", url+"/whole"); err != nil || !c.Has(sum) {
+	c := Cache{Dir: t.TempDir()}
+	urls := hostsWith(t, "/gone", "/wrong", "/silent", "/huge", "/down", "/busy-for-a-day", "/cut-with-no-ranges", "/picky")
+	if err := fetch(t, c, append([]string{"none:/file"}, urls...)...); err != nil || !c.Has(sum) {
 		t.Fatal(err)
+	}
+}
+
+func TestEveryLastingFaultEndsWithItsCause(t *testing.T) {
+	for path, want := range map[string]string{"/silent": "no data for", "/down": "502", "/busy-for-a-day": "429", "/cut-with-no-ranges": "cut off"} {
+		t.Run(path[1:], func(t *testing.T) {
+			t.Parallel()
+			if err := fetch(t, Cache{Dir: t.TempDir()}, hostsWith(t, path, "/gone")...); !errors.Is(err, ErrUnavailable) || !strings.Contains(err.Error(), want) {
+				t.Error(err)
+			}
+		})
+	}
+}
+
+func TestTheLastResortWaitsForMirrorsThatMayRecover(t *testing.T) {
+	for path, needed := range map[string]bool{"/busy": false, "/resets": false, "/down": true, "/gone": true} {
+		snapshot, sent := serve(t)
+		request := Request{SHA256: sum, URLs: hostsWith(t, path, "/gone"), LastResort: snapshot + "/whole"}
+		if err := impatient(Cache{Dir: t.TempDir()}).Fetch(t.Context(), request); err != nil || needed != (sent.Load() > 0) {
+			t.Errorf("%s: the last resort sent %d bytes: %v", path, sent.Load(), err)
+		}
+	}
+}
+
+func TestAHostThatHangsIsNotAskedForEachFile(t *testing.T) {
+	var asked atomic.Int64
+	silent := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		asked.Add(1)
+		<-r.Context().Done()
+	}))
+	defer silent.Close()
+	good, fetcher := hostsWith(t, "/whole")[0], impatient(Cache{Dir: t.TempDir()})
+	for range 20 {
+		_ = os.Remove(fetcher.Cache.Path(sum))
+		if err := fetcher.Fetch(t.Context(), Request{SHA256: sum, URLs: []string{silent.URL, good}}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if asked.Load() > 2 {
+		t.Errorf("it was asked %d times", asked.Load())
 	}
 }
 
@@ -93,14 +162,6 @@ func TestResumesWithoutRepeatingBytes(t *testing.T) {
 	c := Cache{Dir: t.TempDir()}
 	if err := fetch(t, c, url+"/flaky"); err != nil || !c.Has(sum) || sent.Load() != int64(len(content)) {
 		t.Fatalf("sent %d bytes: %v", sent.Load(), err)
-	}
-}
-
-func TestAsksABusyServerAFewTimes(t *testing.T) {
-	url, _ := serve(t)
-	c := Cache{Dir: t.TempDir()}
-	if err := fetch(t, c, url+"/down", url+"/busy"); err != nil || !c.Has(sum) {
-		t.Fatal(err)
 	}
 }
 
@@ -138,9 +199,18 @@ func TestManyAtOnceDownloadOnce(t *testing.T) {
 
 func TestOnlyDebiansMirrorsAreTaken(t *testing.T) {
 	mirrors := map[string][]string{}
-	addAptMirrors(mirrors, "http://a.invalid/pub/ bookworm main Debian\nhttp://a.invalid/pub/ bookworm main Debian\n"+
-		"http://b.invalid/sec/ bookworm-security main Debian\nhttp://c.invalid/ubuntu/ noble main Ubuntu\n")
-	if want := map[string][]string{"debian": {"http://a.invalid/pub"}, "debian-security": {"http://b.invalid/sec"}}; !reflect.DeepEqual(mirrors, want) {
+	addAptMirrors(mirrors, `http://a.invalid/pub/ bookworm main Debian
+http://a.invalid/pub/ bookworm main Debian
+http://b.invalid/sec/ bookworm-security main Debian
+http://c.invalid/ubuntu/ noble main Ubuntu
+http://vendor.invalid/debian/ bookworm-updates main Debian Tools Ltd
+http://vendor.invalid/debian/ bookworm-updates main $(ORIGIN)
+http://new-vendor.invalid/debian/ bookworm main $(ORIGIN)
+http://new.invalid/debian/ bookworm main $(ORIGIN)
+http://new.invalid/debian/ bookworm-updates main $(ORIGIN)
+`)
+	want := map[string][]string{"debian": {"http://a.invalid/pub", "http://new.invalid/debian"}, "debian-security": {"http://b.invalid/sec"}}
+	if !reflect.DeepEqual(mirrors, want) {
 		t.Errorf("got %v", mirrors)
 	}
 }

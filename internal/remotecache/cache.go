@@ -31,6 +31,8 @@ type place interface {
 	// image opens the image of a name, or if there is a digest that one. Nothing of it is verified yet.
 	image(ctx context.Context, name, digest string) (v1.Image, error)
 	hasBlob(ctx context.Context, digest v1.Hash) bool
+	// fetchLayers puts the layers in the fetcher's cache, verified.
+	fetchLayers(ctx context.Context, layers []v1.Layer, fetcher *download.Fetcher) error
 	// put stores the blobs that are missing, and then sets the name atomically.
 	put(ctx context.Context, name string, image v1.Image) error
 }

@@ -24,7 +24,7 @@ import (
 	"github.com/tcb-dev/tcb/internal/download"
 )
 
-// folder is an OCI layout. The library's own writer takes no lock, and rewrites the index in place.
+// folder is an OCI layout. tcb writes it itself, because the library's writer takes no lock and rewrites the index in place.
 type folder string
 
 func (f folder) String() string { return string(f) }
@@ -70,6 +70,26 @@ func (f folder) image(_ context.Context, name, digest string) (v1.Image, error) 
 
 func (f folder) hasBlob(_ context.Context, digest v1.Hash) bool { return f.blobs().Has(digest.Hex) }
 
+func (f folder) fetchLayers(ctx context.Context, layers []v1.Layer, fetcher *download.Fetcher) error {
+	return copyLayers(ctx, layers, fetcher.Cache, fetcher.Progress)
+}
+
+// copyLayers copies and verifies the layers that a folder of blobs lacks.
+func copyLayers(ctx context.Context, layers []v1.Layer, into download.Cache, progress func(int)) error {
+	return eachLayer(layers, func(layer v1.Layer, digest v1.Hash) error {
+		return into.Add(ctx, digest.Hex, func(to io.Writer) error {
+			from, err := layer.Compressed()
+			if err != nil {
+				return err
+			}
+			defer from.Close()
+			defer context.AfterFunc(ctx, func() { from.Close() })()
+			_, err = io.Copy(io.MultiWriter(to, download.Counter(progress)), io.LimitReader(from, download.MaxSize))
+			return err
+		})
+	})
+}
+
 func (f folder) put(ctx context.Context, name string, image v1.Image) error {
 	if err := f.create(); err != nil {
 		return err
@@ -78,10 +98,8 @@ func (f folder) put(ctx context.Context, name string, image v1.Image) error {
 	if err != nil {
 		return err
 	}
-	for _, layer := range layers {
-		if err := keepLayer(ctx, f.blobs(), layer, func(int) {}); err != nil {
-			return err
-		}
+	if err := copyLayers(ctx, layers, f.blobs(), func(int) {}); err != nil {
+		return err
 	}
 	for _, raw := range []func() ([]byte, error){image.RawConfigFile, image.RawManifest} {
 		text, err := raw()

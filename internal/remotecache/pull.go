@@ -15,8 +15,7 @@ import (
 )
 
 // Fetch downloads and verifies the layers that the download cache lacks, and returns a docker archive of the image with the tag as.
-// progress gets the size of each block that arrives.
-func (e Entry) Fetch(ctx context.Context, as string, into download.Cache, progress func(int)) (io.ReadCloser, error) {
+func (c *Cache) Fetch(ctx context.Context, e Entry, as string, fetcher *download.Fetcher) (io.ReadCloser, error) {
 	tag, err := name.NewTag(as)
 	if err != nil {
 		return nil, err
@@ -26,12 +25,10 @@ func (e Entry) Fetch(ctx context.Context, as string, into download.Cache, progre
 		return nil, err
 	}
 	local := &fetched{Image: e.image}
-	var group errgroup.Group
 	for _, layer := range layers {
-		group.Go(func() error { return keepLayer(ctx, into, layer, progress) })
-		local.layers = append(local.layers, fetchedLayer{layer, into})
+		local.layers = append(local.layers, fetchedLayer{layer, fetcher.Cache})
 	}
-	if err := group.Wait(); err != nil {
+	if err := c.fetchLayers(ctx, layers, fetcher); err != nil {
 		return nil, err
 	}
 	read, write := io.Pipe()
@@ -39,25 +36,22 @@ func (e Entry) Fetch(ctx context.Context, as string, into download.Cache, progre
 	return read, nil
 }
 
-func keepLayer(ctx context.Context, into download.Cache, layer v1.Layer, progress func(int)) error {
-	digest, err := layer.Digest()
-	if err != nil {
-		return err
+// eachLayer calls a function for all layers at once, and names the layer in an error.
+func eachLayer(layers []v1.Layer, do func(v1.Layer, v1.Hash) error) error {
+	var group errgroup.Group
+	for _, layer := range layers {
+		group.Go(func() error {
+			digest, err := layer.Digest()
+			if err == nil {
+				err = do(layer, digest)
+			}
+			if err != nil {
+				return fmt.Errorf("the layer %.19s: %w", digest, err)
+			}
+			return nil
+		})
 	}
-	err = into.Add(ctx, digest.Hex, func(to io.Writer) error {
-		from, err := layer.Compressed()
-		if err != nil {
-			return err
-		}
-		defer from.Close()
-		defer context.AfterFunc(ctx, func() { from.Close() })()
-		_, err = io.Copy(io.MultiWriter(to, download.Counter(progress)), io.LimitReader(from, download.MaxSize))
-		return err
-	})
-	if err != nil {
-		return fmt.Errorf("the layer %.19s: %w", digest, err)
-	}
-	return nil
+	return group.Wait()
 }
 
 // fetched is an image whose layers are read from the download cache.

@@ -2,6 +2,7 @@ package remotecache
 
 import (
 	"context"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
@@ -16,7 +17,8 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/partial"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
-	"golang.org/x/sync/errgroup"
+
+	"github.com/tcb-dev/tcb/internal/download"
 )
 
 // silence is how long a registry may neither take nor give a byte.
@@ -34,7 +36,7 @@ func openRepository(location string) (repository, error) {
 		options = append(options, name.Insecure)
 	}
 	if strings.Contains(rest, "@") {
-		// What it holds may be a password.
+		// The location is not quoted, since it may hold a password.
 		return repository{}, errors.New("a cache's name has no @ in it; give credentials with docker login, and a digest in tcb.toml")
 	}
 	parsed, err := name.NewRepository(strings.TrimSuffix(rest, "/"), options...)
@@ -42,6 +44,9 @@ func openRepository(location string) (repository, error) {
 		return repository{}, fmt.Errorf("the cache %q is neither a folder nor HOST/REPOSITORY, in lower case and with no tag", location)
 	}
 	base := remote.DefaultTransport.(*http.Transport).Clone()
+	if base.TLSClientConfig, err = tlsConfig(parsed.RegistryStr()); err != nil {
+		return repository{}, err
+	}
 	dial := base.DialContext
 	base.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
 		conn, err := dial(ctx, network, address)
@@ -77,7 +82,7 @@ func (c impatient) Write(p []byte) (int, error) {
 }
 
 func (r repository) options(ctx context.Context) []remote.Option {
-	return []remote.Option{remote.WithContext(ctx), remote.WithAuthFromKeychain(authn.DefaultKeychain), remote.WithTransport(r.transport), remote.WithUserAgent("tcb")}
+	return []remote.Option{remote.WithContext(ctx), remote.WithAuthFromKeychain(authn.DefaultKeychain), remote.WithTransport(r.transport), remote.WithUserAgent(download.UserAgent)}
 }
 
 func (r repository) image(ctx context.Context, tag, digest string) (v1.Image, error) {
@@ -101,17 +106,33 @@ func (r repository) hasBlob(ctx context.Context, digest v1.Hash) bool {
 	return exists
 }
 
+// fetchLayers downloads the blobs itself, because the library neither resumes nor retries a layer that is cut off.
+func (r repository) fetchLayers(ctx context.Context, layers []v1.Layer, fetcher *download.Fetcher) error {
+	credentials, err := authn.Resolve(ctx, authn.DefaultKeychain, r.Repository)
+	if err != nil {
+		return err
+	}
+	authorised, err := transport.NewWithContext(ctx, r.Registry, credentials, transport.NewRetry(r.transport), []string{r.Scope(transport.PullScope)})
+	if err != nil {
+		return r.explain(err)
+	}
+	fetcher.Client = &http.Client{Transport: authorised}
+	return eachLayer(layers, func(_ v1.Layer, digest v1.Hash) error {
+		address := fmt.Sprintf("%s://%s/v2/%s/blobs/%s", r.Scheme(), r.RegistryStr(), r.RepositoryStr(), digest)
+		return fetcher.Fetch(ctx, download.Request{Name: "it", SHA256: digest.Hex, URLs: []string{address}})
+	})
+}
+
 func (r repository) put(ctx context.Context, tag string, image v1.Image) error {
 	layers, err := image.Layers()
 	if err != nil {
 		return err
 	}
 	// remote.Write sends no layer if the registry has the manifest, even if a layer is missing there.
-	var group errgroup.Group
-	for _, layer := range layers {
-		group.Go(func() error { return remote.WriteLayer(r.Repository, layer, r.options(ctx)...) })
-	}
-	if err := group.Wait(); err != nil {
+	err = eachLayer(layers, func(layer v1.Layer, _ v1.Hash) error {
+		return remote.WriteLayer(r.Repository, layer, r.options(ctx)...)
+	})
+	if err != nil {
 		return r.explain(err)
 	}
 	err = remote.Write(r.Tag(tag), image, r.options(ctx)...)
@@ -128,9 +149,18 @@ func raced(err error) bool {
 	return ok && slices.ContainsFunc(refusal.Errors, func(d transport.Diagnostic) bool { return d.Code == transport.ManifestBlobUnknownErrorCode })
 }
 
+// explain adds the next step to a refusal, and keeps the registry's own reason.
 func (r repository) explain(err error) error {
-	if refusal, ok := errors.AsType[*transport.Error](err); ok && (refusal.StatusCode == http.StatusUnauthorized || refusal.StatusCode == http.StatusForbidden) {
-		return fmt.Errorf("the registry refuses access (%s); run: docker login %s", http.StatusText(refusal.StatusCode), r.RegistryStr())
+	if errors.As(err, new(x509.UnknownAuthorityError)) {
+		return fmt.Errorf("%w; put its authority's certificate in ~/.docker/certs.d/%s/ca.crt", err, r.RegistryStr())
 	}
-	return err
+	refusal, ok := errors.AsType[*transport.Error](err)
+	if !ok || refusal.StatusCode != http.StatusUnauthorized && refusal.StatusCode != http.StatusForbidden {
+		return err
+	}
+	reason := http.StatusText(refusal.StatusCode)
+	for _, diagnostic := range refusal.Errors {
+		reason += fmt.Sprintf(", %.300q", diagnostic.Message)
+	}
+	return fmt.Errorf("the registry refuses access (%s); some registries also say so if the repository does not exist yet. If it does, run: docker login %s", reason, r.RegistryStr())
 }

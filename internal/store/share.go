@@ -38,7 +38,7 @@ func (s Store) load(ctx context.Context, entry remotecache.Entry, tag string, st
 		return err
 	}
 	var bytes atomic.Int64
-	archive, err := entry.Fetch(ctx, tag, s.downloads(), func(n int) { step.Status(Size(bytes.Add(int64(n)))) })
+	archive, err := s.Shared.Fetch(ctx, entry, tag, s.fetcher(func(n int) { step.Status(Size(bytes.Add(int64(n)))) }))
 	if err != nil {
 		return err
 	}

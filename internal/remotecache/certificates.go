@@ -1,0 +1,63 @@
+package remotecache
+
+import (
+	"cmp"
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// certificateDirs lists where Docker, rootless Docker, Docker Desktop and Podman keep a registry's certificates.
+func certificateDirs(host string) (dirs []string) {
+	parents := []string{"/etc/docker", "/etc/containers", os.Getenv("DOCKER_CONFIG")}
+	if home, err := os.UserHomeDir(); err == nil {
+		config := cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config"))
+		parents = append(parents, filepath.Join(home, ".docker"), filepath.Join(config, "docker"), filepath.Join(config, "containers"))
+	}
+	for _, parent := range parents {
+		if parent != "" {
+			dirs = append(dirs, filepath.Join(parent, "certs.d", host))
+		}
+	}
+	return dirs
+}
+
+// tlsConfig trusts the system's authorities and each NAME.crt in the host's directories. It offers each NAME.cert with its NAME.key.
+func tlsConfig(host string) (*tls.Config, error) {
+	config := &tls.Config{}
+	for _, dir := range certificateDirs(host) {
+		entries, _ := os.ReadDir(dir)
+		for _, entry := range entries {
+			path := filepath.Join(dir, entry.Name())
+			// Files under /etc may be for root alone. The registry may not need them, and its refusal says so if it does.
+			if err := addCertificate(config, path); err != nil && !os.IsPermission(err) {
+				return nil, fmt.Errorf("cannot read the registry's certificate %s: %w", path, err)
+			}
+		}
+	}
+	return config, nil
+}
+
+func addCertificate(config *tls.Config, path string) error {
+	switch filepath.Ext(path) {
+	case ".crt":
+		text, err := os.ReadFile(path)
+		if err == nil && config.RootCAs == nil {
+			config.RootCAs, err = x509.SystemCertPool()
+		}
+		if err == nil && !config.RootCAs.AppendCertsFromPEM([]byte(strings.TrimPrefix(string(text), "\ufeff"))) {
+			err = fmt.Errorf("it is not in PEM format; convert it with: openssl x509 -inform der -in %s", filepath.Base(path))
+		}
+		return err
+	case ".cert":
+		pair, err := tls.LoadX509KeyPair(path, strings.TrimSuffix(path, ".cert")+".key")
+		if err == nil {
+			config.Certificates = append(config.Certificates, pair)
+		}
+		return err
+	}
+	return nil
+}
