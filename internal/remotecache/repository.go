@@ -132,6 +132,12 @@ func (r repository) put(ctx context.Context, tag string, image v1.Image) error {
 	err = eachLayer(layers, func(layer v1.Layer, _ v1.Hash) error {
 		return remote.WriteLayer(r.Repository, layer, r.options(ctx)...)
 	})
+	if refusal, ok := errors.AsType[*transport.Error](err); ok && refusal.Request != nil && refusal.Request.Method == http.MethodHead {
+		// The answer to HEAD has no body, so ask again with GET to learn the reason.
+		if _, reason := r.image(ctx, tag, ""); reason != nil && !errors.Is(reason, ErrMiss) {
+			return reason
+		}
+	}
 	if err != nil {
 		return r.explain(err)
 	}
