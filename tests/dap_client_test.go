@@ -179,7 +179,10 @@ func (c *dapClient) local(frame dap.StackFrame, name string) string {
 
 func (c *dapClient) evaluate(frame dap.StackFrame, expression string) string {
 	c.Helper()
-	place := map[bool]string{true: "repl", false: "watch"}[strings.HasPrefix(expression, "`")]
+	place := "watch"
+	if strings.HasPrefix(expression, "`") {
+		place = "repl"
+	}
 	return call[*dap.EvaluateResponse](c, "evaluate", args{"frameId": frame.Id, "expression": expression, "context": place}).Body.Result
 }
 

@@ -15,9 +15,9 @@ func getFileScenario(d standIn) {
 	d.run("cat", "here", named+"/note", mounted+"/note").want(0, "^(fetched\n){3}$")
 
 	// The first directory is not in the container. The second is, but it is not the host's.
-	get(other + "/note").want(1)
+	get(other+"/note").want(1, "[Uu]nable to open")
 	get(other+"-note").want(1, "the file is lost")
-	get(other+"/note", "--mount", other).want(1)
+	get(other+"/note", "--mount", other).want(1, "[Uu]nable to open")
 	d.run("sh", "-c", `ls "$0"/note "$0"-note 2>/dev/null`, other).want(2, "^$")
 }
 

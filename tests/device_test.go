@@ -64,9 +64,9 @@ func launchScenario(d standIn) {
 		d.Error(got.stderr)
 	}
 	// With no --break it stops at main, and the program ends with the session.
-	d.shell("cp demo doomed").want(0)
-	d.debug("--cwd", d.remote, "--", "doomed", "loop").want(0, `main\(argc=2.* at demo.c:35`)
-	d.hasEnded("doomed")
+	d.shell("cp demo launched").want(0)
+	d.debug("--cwd", d.remote, "--", "launched", "loop").want(0, `main\(argc=2.* at demo.c:35`)
+	d.hasEnded("launched")
 	d.debug("--break", "wrok", "--", d.remote+"/demo").want(42, "the breakpoint wrok matches no code", "ended without stopping")
 	d.debug("--", "./absent").want(1, "the device has no program /data/local/tmp/./absent; send it with --push")
 	d.debug("--cwd", "/absent", "--", "./demo").want(1, "the device has no folder /absent")
@@ -177,6 +177,9 @@ func remoteScenario(d standIn) {
 	d.write("unrelated", "")
 	d.debug("--break", "work", "-x", "script import os; print('seen:', sorted(os.listdir()))", "-x", "continue", "--", d.remote+"/demo").
 		want(42, inWork, `-> 2\s+int twice`, `seen: \['build', 'src'\]`)
+
+	// Nothing that this LLDB writes can reach the host, so fetching a file must fail.
+	d.debug("--mount", ".:rw", "-x", "platform get-file "+d.remote+"/demo fetched").want(1, "is not mounted", "the file is lost|[Uu]nable to open")
 }
 
 func terminalScenario(d standIn) {

@@ -78,22 +78,22 @@ func absolute(dir, name string) string {
 }
 
 // absoluteLibraryPath rewrites LD_LIBRARY_PATH, since LLDB cannot fetch a library that was loaded by a relative path.
-func absoluteLibraryPath(dir string, env []string) (rewritten, folders []string) {
+func absoluteLibraryPath(dir string, env []string) (rewritten, dirs []string) {
 	const name = "LD_LIBRARY_PATH="
 	for _, pair := range env {
 		if value, ok := strings.CutPrefix(pair, name); ok && value != "" {
-			folders = strings.Split(value, ":")
-			for i, folder := range folders {
+			dirs = strings.Split(value, ":")
+			for i, entry := range dirs {
 				// The loader itself expands $ORIGIN.
-				if !strings.HasPrefix(folder, "$") {
-					folders[i] = absolute(dir, folder)
+				if !strings.HasPrefix(entry, "$") {
+					dirs[i] = absolute(dir, entry)
 				}
 			}
-			pair = name + strings.Join(folders, ":")
+			pair = name + strings.Join(dirs, ":")
 		}
 		rewritten = append(rewritten, pair)
 	}
-	return rewritten, folders
+	return rewritten, dirs
 }
 
 // show copies the program's stdout.

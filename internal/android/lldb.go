@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"os"
+	"slices"
 
 	"github.com/tcb-dev/tcb/internal/session"
 )
@@ -38,6 +39,11 @@ func (d *debugging) startDebugger(ctx context.Context, roots []string) (frontend
 	s, err := d.host.OpenAnywhere(ctx, spec)
 	if err != nil {
 		return nil, err
+	}
+	for _, path := range slices.Concat(d.Session.Reads, d.Session.Writes) {
+		if _, mounted := s.Mounts.Find(path); !mounted {
+			d.ui.Note("%s is not mounted, since the engine cannot see it or the toolchain uses that path", path)
+		}
 	}
 	c := &contained{Session: s, editor: d.editor}
 	if d.editor == nil {

@@ -46,7 +46,8 @@ func Read(file io.ReaderAt) (Identity, error) {
 			continue
 		}
 		notes, err := io.ReadAll(io.NewSectionReader(file, int64(segment.Off), int64(min(segment.Filesz, maxNotes))))
-		if id.BuildID = find(notes, segment.Align); err != nil || id.BuildID != "" {
+		id.BuildID = find(notes, segment.Align)
+		if err != nil || id.BuildID != "" {
 			return id, err
 		}
 	}

@@ -64,7 +64,7 @@ func productGroup(u *ui.UI, name, short, productShort string, run func(context.C
 			return err
 		}
 		if len(recipes) == 0 {
-			return usage("no tcb.toml here or above names a toolchain; write one with tcb init, or say which, as in: tcb %s llvm --version 14 --packaged", name)
+			return usage("no tcb.toml here or above names a toolchain; write one with tcb init, or give a subcommand, as in: tcb %s llvm --version 14 --packaged", name)
 		}
 		return start(cmd.Context(), p, recipes, true)
 	})

@@ -42,7 +42,7 @@ func inspectCommand(u *ui.UI) *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the whole manifest as JSON")
-	cmd.Flags().BoolVar(&asSBOM, "sbom", false, "print every package and source with its digest, as SPDX in JSON")
+	cmd.Flags().BoolVar(&asSBOM, "sbom", false, "print every package and source with its digest, as SPDX JSON")
 	return cmd
 }
 
@@ -52,7 +52,7 @@ func newest(ctx context.Context, s store.Store, name string) (images.Image, erro
 		return images.Image{}, err
 	}
 	if len(found) > 1 {
-		s.Display.Note("%d images are %s; this is the newest", len(found), name)
+		s.Display.Note("%d images match %s; using the newest", len(found), name)
 	}
 	return found[0], nil
 }

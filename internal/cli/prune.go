@@ -11,7 +11,7 @@ func pruneCommand(u *ui.UI) *cobra.Command {
 	var all bool
 	cmd := &cobra.Command{
 		Use:     "prune",
-		Short:   "Remove tcb's build folders, downloads and compiled passes, and say what they were",
+		Short:   "Remove tcb's build directories, downloads and compiled passes, and list what was removed",
 		Example: "  tcb prune\n  tcb prune --all",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -15,7 +15,7 @@ func verifyCommand(u *ui.UI) *cobra.Command {
 	var source string
 	cmd := &cobra.Command{
 		Use:               "verify IMAGE",
-		Short:             "Build a toolchain again from its manifest, with no cached step, and compare",
+		Short:             "Rebuild a toolchain from its manifest without cached steps, and compare the result with the image",
 		Example:           "  tcb verify llvm-14-packaged\n  tcb verify llvm-9-debug --source ~/llvm-project",
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: completeToolchain(u),
@@ -53,6 +53,6 @@ func verifyCommand(u *ui.UI) *cobra.Command {
 		}),
 	}
 	bindBuilder(cmd, &o)
-	cmd.Flags().StringVar(&source, "source", "", "the `tarball`, URL, checkout, prefix or NDK that it was built from, if that is not in the catalogue")
+	cmd.Flags().StringVar(&source, "source", "", "`tarball`, URL, checkout, prefix or NDK that the image was built from, unless that is a pinned release")
 	return cmd
 }

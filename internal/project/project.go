@@ -37,7 +37,7 @@ func Load(dir string) (*Project, error) {
 	case found == nil:
 		p.Root = checkoutRoot(dir)
 	case planted(parent, found):
-		p.fileErr = fmt.Errorf("%s is another user's, in a folder that all may write, and could name any toolchain or command; write your own with: touch %s",
+		p.fileErr = fmt.Errorf("%s belongs to another user and is in a directory that everyone can write to, so tcb does not trust it; create your own with: touch %s",
 			filepath.Join(parent, FileName), FileName)
 	default:
 		p.Root = parent

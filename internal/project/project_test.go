@@ -187,7 +187,8 @@ func TestEnv(t *testing.T) {
 
 func TestMounts(t *testing.T) {
 	top := tree(t, map[string]string{
-		"p/src/": "", "p/out/": "", "p/.git/hooks/": "", "p/escape": "->../data", "p/hooks": "->.git/hooks", "data/": "", "p-other/": "", "home/lib/": "", "run/deep/": "", "a:b/": "",
+		"p/src/": "", "p/out/": "", "p/.git/hooks/": "", "p/escape": "->../data", "p/hooks": "->.git/hooks", "data/": "", "p-other/": "", "home/lib/": "", "home/.ssh/key": "", "p/key": "->../home/.ssh/key",
+		"run/deep/": "", "a:b/": "",
 	})
 	listener, err := net.Listen("unix", top+"/run/deep/s")
 	if err != nil {
@@ -203,6 +204,7 @@ func TestMounts(t *testing.T) {
 		{`"../p-other:rw"`, "", "outside the project"},
 		{`"hooks:rw"`, "", "belongs to git"},
 		{`"~/"`, "", "whole home directory"},
+		{`"key"`, "", "is hidden in your home directory"},
 		{`"../run"`, "", "run/deep/s, and tcb.toml cannot mount a socket"},
 		{`"missing"`, "", "tcb.toml: cannot mount missing"},
 		{``, "../out:/out", "at the same path as the host"},

@@ -121,7 +121,7 @@ func (r Recipe) Pin(ctx context.Context, display *ui.Display) (Pinned, error) {
 	case r.SHA256 != "" && r.Source == "":
 		return Pinned{}, r.locate(Usage("--sha256 is the checksum of --source, which is not given"))
 	case compiled && (r.Packaged || r.Prefix != "") || r.Packaged && r.Prefix != "":
-		return Pinned{}, r.locate(Usage("--packaged and --prefix take binaries as they are, so they go neither together nor with --debug or --source"))
+		return Pinned{}, r.locate(Usage("--packaged and --prefix use existing binaries, so they cannot be combined with each other, or with --debug or --source"))
 	}
 	defer display.Wait("read the source")()
 	p := Pinned{Recipe: r}
@@ -153,7 +153,7 @@ func (r Recipe) pinSource(ctx context.Context) (*toolchains.File, source.Supplie
 		return source.Tarball(r.Source, r.SHA256)
 	}
 	if r.SHA256 != "" {
-		return nil, nil, Usage("--sha256 is for a tarball, and %s is a folder", r.Source)
+		return nil, nil, Usage("--sha256 is for a tarball, and %s is a directory", r.Source)
 	}
 	// The other settings decide which of the checkout's projects are packed.
 	request := r.Request

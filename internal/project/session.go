@@ -155,7 +155,7 @@ func parseMount(text string, abs func(string) string) (m mount, err error) {
 	return mount{path, writable}, nil
 }
 
-// checkListed refuses a mount in tcb.toml with which a cloned project could change the host outside its own files.
+// checkListed refuses a mount in tcb.toml with which a cloned project could change the host outside its own files, or read the user's secrets.
 func (m mount) checkListed(root, text string) error {
 	var reason string
 	switch inside := session.Within(m.path, root); {
@@ -167,6 +167,8 @@ func (m mount) checkListed(root, text string) error {
 		return nil
 	case holdsHome(m.path):
 		reason = "holds your whole home directory, which tcb.toml cannot mount"
+	case hiddenInHome(m.path):
+		reason = "is hidden in your home directory, where keys and tokens are kept, so tcb.toml cannot mount it"
 	default:
 		socket := findSocket(m.path)
 		if socket == "" {
@@ -175,6 +177,11 @@ func (m mount) checkListed(root, text string) error {
 		reason = "gives access to " + socket + ", and tcb.toml cannot mount a socket or a named pipe"
 	}
 	return Usage("mount %q: %s %s; to allow it, remove it from the file and use --mount on the command line", text, m.path, reason)
+}
+
+func hiddenInHome(path string) bool {
+	home, err := filepath.EvalSymlinks(os.Getenv("HOME"))
+	return err == nil && strings.HasPrefix(path, home+"/.")
 }
 
 // findSocket returns a socket or named pipe under a path, if there is one. Those accept writes even on a read-only mount.

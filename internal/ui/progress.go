@@ -14,7 +14,7 @@ var Modes = []string{"auto", "tty", "plain", "quiet"}
 
 const tickInterval, plainInterval = 250 * time.Millisecond, 10 * time.Second
 
-// Display keeps one live line on a terminal, and prints a line now and then elsewhere.
+// Display shows progress. On a terminal it redraws one live line; elsewhere it prints a line every few seconds.
 type Display struct {
 	// out is stream, or nothing in the mode "quiet".
 	stream, out io.Writer
@@ -71,14 +71,15 @@ func (d *Display) Start(name string) *Step {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	step := &Step{display: d, name: name, start: time.Now()}
-	if d.active = append(d.active, step); len(d.active) == 1 {
+	d.active = append(d.active, step)
+	if len(d.active) == 1 {
 		d.stop = make(chan struct{})
 		go d.tick(d.stop)
 	}
 	return step
 }
 
-// Note prints a line that stays.
+// Note prints a message on a line of its own, except in the mode "quiet".
 func (d *Display) Note(format string, args ...any) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -86,7 +87,7 @@ func (d *Display) Note(format string, args ...any) {
 	fmt.Fprintf(d.out, "tcb: "+format+"\n", args...)
 }
 
-// Status says how far the step is.
+// Status sets the text that is shown after the name of the step.
 func (s *Step) Status(status string) {
 	s.display.mu.Lock()
 	defer s.display.mu.Unlock()
@@ -99,7 +100,7 @@ func (s *Step) End() {
 	s.display.Note("%s: done in %v", s.name, time.Since(s.start).Round(100*time.Millisecond))
 }
 
-// Drop takes the step off the display without a word.
+// Drop takes the step off the display, and prints nothing.
 func (s *Step) Drop() {
 	d := s.display
 	d.mu.Lock()
@@ -107,7 +108,8 @@ func (s *Step) Drop() {
 	if !slices.Contains(d.active, s) {
 		return
 	}
-	if d.active = slices.DeleteFunc(d.active, func(other *Step) bool { return other == s }); len(d.active) == 0 {
+	d.active = slices.DeleteFunc(d.active, func(other *Step) bool { return other == s })
+	if len(d.active) == 0 {
 		close(d.stop)
 		d.clear()
 	}

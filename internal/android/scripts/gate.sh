@@ -1,6 +1,6 @@
 #!/bin/sh
-# Print this process's id, wait for a line, and become the program. A debugger attaches in between.
-#   gate.sh FOLDER [NAME=VALUE...] -- PROGRAM [ARGUMENT...]
+# Print this process's id, wait for a line, and exec the program. A debugger attaches in between.
+#   gate.sh DIR [NAME=VALUE...] -- PROGRAM [ARGUMENT...]
 cd "$1" || exit
 shift
 echo $$

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Stop a process, print its id, and let it go on when stdin ends. One that is given by name is waited for.
+# Stop a process, print its id, and resume it when stdin ends. With --name, first wait for the process to start.
 #   hold.sh --pid PID | --name NAME
 found=$2
 until [ "$1" = --pid ] || found=$(pidof "$2"); do

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Make a program from stdin, so that nobody sees half of it.
+# Install a program from stdin atomically.
 #   install.sh PATH SIZE
 trap '' HUP
 mkdir -p "${1%/*}" || exit

@@ -1,6 +1,6 @@
 #!/bin/sh
-# Print the program's path, and then the libraries beside it and in some folders, each ended by a zero byte.
-#   locate.sh FOLDER PROGRAM [LIBRARY-FOLDER...]
+# Print the program's path, and then the libraries beside it and in some directories, each ended by a zero byte.
+#   locate.sh DIR PROGRAM [LIBRARY-DIR...]
 fail() {
 	echo "$1" >&2
 	exit 1
@@ -12,9 +12,9 @@ case $2 in
 *)
 	program=$PWD/$2
 	IFS=:
-	for folder in $PATH; do
-		if [ ! -e "$program" ] && [ -f "$folder/$2" ]; then
-			program=$folder/$2
+	for dir in $PATH; do
+		if [ ! -e "$program" ] && [ -f "$dir/$2" ]; then
+			program=$dir/$2
 		fi
 	done
 	;;
@@ -23,8 +23,8 @@ esac
 [ -x "$program" ] || fail "$program is not executable on the device; run chmod +x on it, and keep it under /data/local/tmp"
 shift 2
 set -- "${program%/*}" "$@"
-for folder; do
-	set -- "$@" "$folder"/*.so*
+for dir; do
+	set -- "$@" "$dir"/*.so*
 	shift
 done
 printf '%s\0' "$program" "$@"
