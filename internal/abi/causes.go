@@ -98,7 +98,7 @@ func (c *checker) explain(object *Object, symbol elf.Symbol, facts buildFacts) {
 	case len(c.process.Missing) > 0:
 		c.problem("undefined-symbol", "nothing defines these symbols; they may be in the missing library", "supply that library", shown)
 	default:
-		c.problem("undefined-symbol", "nothing defines these symbols, which are not LLVM's", "define them, or add the file or library that does to the plugin's build", shown)
+		c.problem("undefined-symbol", "nothing defines these symbols, which are not LLVM's", "define them, or add the file or library that does to the plugin's build; if another plugin does, give that with --load", shown)
 	}
 }
 

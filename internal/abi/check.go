@@ -48,8 +48,8 @@ type checker struct {
 	verdict     Verdict
 }
 
-// Check judges a plugin against an opt. major is opt's, or 0 to read it from the files.
-func Check(system System, opt string, major int, plugin *Plugin) (Verdict, error) {
+// Check judges a plugin against an opt. major is opt's, or 0 to read it from the files. loaded are plugins that opt has loaded before.
+func Check(system System, opt string, major int, plugin *Plugin, loaded ...*Plugin) (Verdict, error) {
 	process, err := Load(system, opt)
 	if err != nil {
 		return Verdict{}, err
@@ -67,6 +67,9 @@ func Check(system System, opt string, major int, plugin *Plugin) (Verdict, error
 	}
 	if c.major == 0 {
 		c.major = hostMajor(system, c.host)
+	}
+	for _, other := range loaded {
+		process.open(other.Object, c.host[0])
 	}
 	c.added = process.open(plugin.Object, c.host[0])
 	c.checkMajor()
@@ -199,10 +202,17 @@ func (c *checker) checkEntry() {
 	case modern || c.plugin.hasOptionParser:
 	case !c.plugin.mentions("4llvm"):
 		c.problem("not-a-plugin", "the library uses nothing of LLVM and has no "+pluginEntry, "give the library that holds the pass")
-	case c.major > toolchains.LastLegacyMajor && c.plugin.uses(registerPass):
+	case c.major > toolchains.LastLegacyMajor && c.plugin.uses(registerPass) && !c.plugin.mentions("19MachineFunctionPass"):
 		c.problem("pass-manager", fmt.Sprintf("the plugin has only legacy passes, which LLVM %d's opt does not run", c.major),
 			fmt.Sprintf("use LLVM %d, the last that runs them, or port the pass to the new pass manager", toolchains.LastLegacyMajor))
 	}
+}
+
+// AsLibrary returns the verdict for a library that a plugin needs, and that need not hold a pass itself.
+func (v Verdict) AsLibrary() Verdict {
+	v.Problems = slices.DeleteFunc(slices.Clone(v.Problems), func(p Problem) bool { return p.Kind == "not-a-plugin" })
+	v.Compatible = len(v.Problems) == 0
+	return v
 }
 
 // String writes the verdict for people.

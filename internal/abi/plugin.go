@@ -66,11 +66,22 @@ func parsePlugin(file File) (*Plugin, error) {
 	for _, symbol := range p.symbols {
 		if text, ok := strings.CutPrefix(symbol.Name, "tcb_llvm_major_"); ok {
 			p.major, _ = strconv.Atoi(text)
-			p.majorEvidence = "tcb recorded it"
+			p.majorEvidence = recordedByTCB
 		}
 	}
 	return p, nil
 }
+
+const recordedByTCB = "tcb recorded it"
+
+// BuiltByTCB reports whether tcb linked the file.
+func (p *Plugin) BuiltByTCB() bool { return p.majorEvidence == recordedByTCB }
+
+// UsesLLVM reports whether the file has anything to do with LLVM.
+func (p *Plugin) UsesLLVM() bool { return p.mentions("4llvm") }
+
+// UsesClang reports whether the file is a plugin for clang's front end.
+func (p *Plugin) UsesClang() bool { return p.mentions("N5clang") }
 
 func (p *Plugin) scan(f *elf.File) {
 	for _, name := range []string{".rodata", ".debug_line_str", ".debug_line"} {

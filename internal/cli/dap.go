@@ -2,13 +2,11 @@ package cli
 
 import (
 	"context"
-	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tcb-dev/tcb/internal/android"
 	"github.com/tcb-dev/tcb/internal/dap"
-	"github.com/tcb-dev/tcb/internal/pass"
 	"github.com/tcb-dev/tcb/internal/project"
 	"github.com/tcb-dev/tcb/internal/session"
 	"github.com/tcb-dev/tcb/internal/ui"
@@ -19,21 +17,27 @@ func dapCommand(u *ui.UI, guarded bool) *cobra.Command {
 }
 
 func dapPassCommand(u *ui.UI) *cobra.Command {
-	var o stopFlags
+	var o project.PassFlags
 	cmd := &cobra.Command{
-		Use:     "pass [SOURCE... INPUT] [-- OPT-ARGS...]",
+		Use:     "pass [[SOURCE...] INPUT] [-- OPT-ARGS...]",
 		Short:   "Debug a pass in an editor; `tcb init --editor` writes the launch entry",
 		Example: "  tcb dap pass\n  tcb dap pass count.cpp two.ll --function square",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return dap.Serve(cmd.Context(), u, dap.Workflow{Overlaps: true, Start: func(ctx context.Context, u *ui.UI, p *project.Project, front session.Editor) error {
-				own, optArgs := splitAtDash(cmd, args)
-				return o.debug(ctx, u, p, slices.Clone(own), optArgs, func(job pass.Job, open *session.Session, opts pass.DebugOptions) error {
-					return job.DebugIn(ctx, open, opts, front)
-				})
+			return dap.Serve(cmd.Context(), u, dap.Workflow{Overlaps: true, Start: func(ctx context.Context, u *ui.UI, p *project.Project, front session.Editor) (err error) {
+				request, err := resolvePass(cmd, u, p, o, args)
+				if err != nil {
+					return err
+				}
+				job, err := request.Open(ctx, u, true)
+				if err != nil {
+					return err
+				}
+				defer job.CloseInto(&err)
+				return job.DebugIn(ctx, request.Stop, front)
 			}})
 		},
 	}
-	o.bind(cmd, u)
+	bindPassStop(cmd, u, &o)
 	return cmd
 }
 

@@ -99,16 +99,23 @@ func (d *diagnosis) examine(ctx context.Context, u *ui.UI, s store.Store) error 
 		if err != nil {
 			return err
 		}
-		err = inSession(ctx, project.Host(s, u), session.Spec{Image: image, Dir: p.Dir}, nil, func(open *session.Session) error {
-			var warnings strings.Builder
-			err := open.Run(ctx, []string{"gdb", "-nx", "-batch", "-ex", "run", "/usr/bin/true"}, nil, io.Discard, &warnings)
-			if warnings.Len() > 0 {
-				return errors.New(strings.TrimSpace(warnings.String()))
-			}
-			return err
-		})
+		err = tryDebugger(ctx, project.Host(s, u), session.Spec{Image: image, Dir: p.Dir})
 		d.add("debugger", "gdb runs a program in "+image.Tag, err)
 		break
 	}
 	return nil
+}
+
+func tryDebugger(ctx context.Context, host session.Host, spec session.Spec) (err error) {
+	open, err := host.Open(ctx, spec)
+	if err != nil {
+		return err
+	}
+	defer open.CloseInto(&err)
+	var warnings strings.Builder
+	err = open.Run(ctx, []string{"gdb", "-nx", "-batch", "-ex", "run", "/usr/bin/true"}, nil, io.Discard, &warnings)
+	if warnings.Len() > 0 {
+		return errors.New(strings.TrimSpace(warnings.String()))
+	}
+	return err
 }

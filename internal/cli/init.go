@@ -5,10 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tcb-dev/tcb/internal/pass"
 	"github.com/tcb-dev/tcb/internal/project"
 	"github.com/tcb-dev/tcb/internal/scaffold"
-	"github.com/tcb-dev/tcb/internal/session"
 	"github.com/tcb-dev/tcb/internal/ui"
 )
 
@@ -29,20 +27,15 @@ func initCommand(u *ui.UI) *cobra.Command {
 }
 
 // indexPass is a scaffold.Indexer.
-func indexPass(ctx context.Context, u *ui.UI, p *project.Project) error {
-	var o sourceFlags
-	file, err := p.File()
+func indexPass(ctx context.Context, u *ui.UI, p *project.Project) (err error) {
+	request, err := p.PassBuild(project.PassFlags{}, u.Display)
 	if err != nil {
 		return err
 	}
-	source, err := o.source(p, o.complete(file))
+	job, err := request.Open(ctx, u, false)
 	if err != nil {
 		return err
 	}
-	s, spec, closeStore, err := openToolchain(ctx, u, p, o.toolchain, project.Needs{})
-	if err != nil {
-		return err
-	}
-	defer closeStore()
-	return inSession(ctx, project.Host(s, u), spec, source.Paths, func(open *session.Session) error { return pass.Index(ctx, open, source) })
+	defer job.CloseInto(&err)
+	return job.Index(ctx)
 }

@@ -1,55 +1,42 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
-	"github.com/tcb-dev/tcb/internal/pass"
+	"github.com/tcb-dev/tcb/internal/pass/compile"
 	"github.com/tcb-dev/tcb/internal/project"
-	"github.com/tcb-dev/tcb/internal/session"
 	"github.com/tcb-dev/tcb/internal/ui"
 )
 
 func passBuildCommand(u *ui.UI) *cobra.Command {
-	var o sourceFlags
+	var o project.PassFlags
 	var output string
 	cmd := &cobra.Command{
 		Use:     "build [SOURCE...]",
 		Short:   "Compile C++ files, a CMake project or a Make project into a plugin, and print its path",
 		Example: "  tcb pass build count.cpp -o count.so\n  tcb pass build . -D WITH_TRACING=ON",
-		RunE: inProject(func(cmd *cobra.Command, p *project.Project, args []string) error {
-			ctx := cmd.Context()
-			if len(args) == 0 {
-				file, err := p.File()
-				if args = o.complete(file); err != nil {
-					return err
-				} else if len(args) == 0 {
-					return usage("give the pass's source, or name it in tcb.toml, which tcb init writes")
-				}
-			}
-			source, err := o.source(p, args)
+		RunE: inProject(func(cmd *cobra.Command, p *project.Project, args []string) (err error) {
+			o.Positional = args
+			request, err := p.PassBuild(o, u.Display)
 			if err != nil {
 				return err
 			}
-			if source.Kind == pass.Plugin {
-				return usage("%s is built already; check it with: tcb pass check %[1]s", args[0])
-			}
-			s, spec, closeStore, err := openToolchain(ctx, u, p, o.toolchain, project.Needs{})
+			job, err := request.Open(cmd.Context(), u, false)
 			if err != nil {
 				return err
 			}
-			defer closeStore()
-			return inSession(ctx, project.Host(s, u), spec, source.Paths, func(open *session.Session) error {
-				paths, err := pass.Build(ctx, open, source, output)
-				for _, path := range paths {
-					fmt.Fprintln(u.Out, path)
-				}
-				return err
-			})
+			defer job.CloseInto(&err)
+			paths, err := job.Build(cmd.Context(), p.Abs(cmp.Or(output, ".")))
+			for _, path := range paths {
+				fmt.Fprintln(u.Out, compile.Nearby(p.Dir, path))
+			}
+			return err
 		}),
 	}
-	o.bind(cmd, u)
-	cmd.Flags().StringVarP(&output, "output", "o", "", "the plugin's `file`, or a folder (default: the current folder)")
+	bindPassSource(cmd, u, &o)
+	cmd.Flags().StringVarP(&output, "output", "o", "", "`file` to write the plugin to, or a directory (default: the current directory)")
 	return cmd
 }

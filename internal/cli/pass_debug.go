@@ -1,70 +1,47 @@
 package cli
 
 import (
-	"cmp"
-	"context"
-
 	"github.com/spf13/cobra"
 
-	"github.com/tcb-dev/tcb/internal/pass"
 	"github.com/tcb-dev/tcb/internal/project"
-	"github.com/tcb-dev/tcb/internal/session"
 	"github.com/tcb-dev/tcb/internal/ui"
 )
 
-// stopFlags say where a pass is stopped, in a terminal or an editor.
-type stopFlags struct {
-	jobFlags
-	options pass.DebugOptions
-	in      string
-}
-
-func (o *stopFlags) bind(cmd *cobra.Command, u *ui.UI) {
-	o.jobFlags.bind(cmd, u)
+// bindPassStop binds the flags that say where a pass is stopped, in a terminal or an editor.
+func bindPassStop(cmd *cobra.Command, u *ui.UI, o *project.PassFlags) {
+	bindPassRun(cmd, u, o)
 	f := cmd.Flags()
-	f.StringVar(&o.options.Function, "function", "", "stop only for the IR function of this `name`")
-	f.StringArrayVar(&o.options.Breaks, "break", nil, "stop at this `place` (FUNCTION or FILE:LINE, then optionally: if CONDITION) and not at the pass's entry")
-	f.StringVar(&o.in, "in", "", "the `program` that runs the pass: opt, or clang as it compiles the input (default opt)")
-	completeWith(cmd, "in", "opt", "clang")
-}
-
-// debug completes a copy of the flags from tcb.toml, and runs a function with their job.
-func (o stopFlags) debug(ctx context.Context, u *ui.UI, p *project.Project, own, optArgs []string, run func(pass.Job, *session.Session, pass.DebugOptions) error) error {
-	table, err := o.complete(p, &own, &optArgs)
-	if err != nil {
-		return err
-	}
-	opts, in := o.options, cmp.Or(o.in, table.In, "opt")
-	opts.Function, opts.Breaks = cmp.Or(opts.Function, table.Function), project.Or(opts.Breaks, table.Break)
-	if opts.Debugger = cmp.Or(opts.Debugger, table.Debugger, "gdb"); pass.Debuggers[opts.Debugger] == nil {
-		return usage("--debugger takes gdb or lldb, not %q", opts.Debugger)
-	}
-	if o.inClang = in == "clang"; !o.inClang && in != "opt" {
-		return usage("--in takes opt or clang, not %q", in)
-	}
-	return o.with(ctx, u, p, own, optArgs, true, func(job pass.Job, open *session.Session) error { return run(job, open, opts) })
+	f.StringVar(&o.Function, "function", "", "stop only while the pass works on the IR function of this `name`")
+	f.StringArrayVar(&o.Break, "break", nil, "stop at this `place` instead of the pass's first line: FUNCTION or FILE:LINE, optionally followed by: if CONDITION; repeatable")
 }
 
 func passDebugCommand(u *ui.UI) *cobra.Command {
-	var o stopFlags
+	var o project.PassFlags
 	cmd := &cobra.Command{
-		Use:   "debug [SOURCE... INPUT] [-- OPT-ARGS...]",
+		Use:   "debug [[SOURCE...] INPUT] [-- OPT-ARGS...]",
 		Short: "Stop in a debugger on the first line of a pass",
-		Long:  "Stop in a debugger on the first line of a pass.\nThere, `print F` shows IR, and `rerun` recompiles the pass and starts again.",
+		Long:  "Stop in a debugger on the first line of a pass.\nAt the prompt, `print F` shows IR, and `rerun` recompiles the pass and starts again.",
 		Example: `  tcb pass debug count.cpp two.ll
-  tcb pass debug count.cpp two.ll --function square --batch -x bt -x 'print F'`,
-		RunE: inProject(func(cmd *cobra.Command, p *project.Project, args []string) error {
-			own, optArgs := splitAtDash(cmd, args)
-			return o.debug(cmd.Context(), u, p, own, optArgs, func(job pass.Job, open *session.Session, opts pass.DebugOptions) error {
-				return job.Debug(cmd.Context(), open, opts)
-			})
+  tcb pass debug count.cpp two.ll --function square --batch -x bt -x 'print F'
+  tcb pass debug two.ll --pass instcombine`,
+		RunE: inProject(func(cmd *cobra.Command, p *project.Project, args []string) (err error) {
+			request, err := resolvePass(cmd, u, p, o, args)
+			if err != nil {
+				return err
+			}
+			job, err := request.Open(cmd.Context(), u, true)
+			if err != nil {
+				return err
+			}
+			defer job.CloseInto(&err)
+			return job.Debug(cmd.Context(), request.Stop)
 		}),
 	}
-	o.bind(cmd, u)
+	bindPassStop(cmd, u, &o)
 	f := cmd.Flags()
-	f.StringArrayVarP(&o.options.Commands, "execute", "x", nil, "run a debugger `command` once the program has stopped")
-	f.BoolVar(&o.options.Batch, "batch", false, "exit after the commands; the exit code is 1 if there was no stop or a command failed")
-	f.StringVar(&o.options.Debugger, "debugger", "", "gdb or lldb (default gdb)")
+	f.StringArrayVarP(&o.Commands, "execute", "x", nil, "debugger `command` to run once the program has stopped; repeatable")
+	f.BoolVar(&o.Batch, "batch", false, "exit after the commands; the exit code is 1 if there was no stop or a command failed")
+	f.StringVar(&o.Debugger, "debugger", "", "gdb or lldb (default gdb)")
 	completeWith(cmd, "debugger", "gdb", "lldb")
 	return cmd
 }

@@ -4,8 +4,8 @@ package debugger
 type Plan struct {
 	Program string   `json:"program"`
 	Args    []string `json:"args"`
-	// Printer is the library to preload, which prints IR.
-	Printer string `json:"printer"`
+	// Printer is the function that prints IR. Its library is to be preloaded.
+	Printer Entry `json:"printer"`
 	// Entries are where the pass starts. They are not used if there are Breaks.
 	Entries []Entry      `json:"entries"`
 	Breaks  []Breakpoint `json:"breaks"`

@@ -4,81 +4,116 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"github.com/moby/sys/atomicwriter"
 
-	"github.com/tcb-dev/tcb/internal/session"
+	"github.com/tcb-dev/tcb/images"
+	"github.com/tcb-dev/tcb/internal/abi"
+	"github.com/tcb-dev/tcb/internal/pass/compile"
 )
 
-// Build compiles a pass, copies its plugins to the host and returns their paths.
-// output is a file, a folder, or empty for the current folder.
-func Build(ctx context.Context, s *session.Session, source Source, output string) ([]string, error) {
+// Build compiles the source, copies its libraries to the host and returns their paths. output is a file or a directory.
+func (j *Job) Build(ctx context.Context, output string) (paths []string, err error) {
+	u := j.Session.Host.UI
 	info, err := os.Stat(output)
-	intoFolder := output == "" || err == nil && info.IsDir()
-	if !intoFolder {
-		if err := replaceable(output); err != nil {
+	intoDir := err == nil && info.IsDir()
+	if !intoDir {
+		if err := j.replaceable(output, true); err != nil {
 			return nil, err
 		}
 	}
-	a, err := prepare(ctx, s, request{Source: source}, nil)
+	built, _, err := j.Compile(ctx, u, nil)
 	if err != nil {
 		return nil, err
 	}
-	if !intoFolder && len(a.Plugins) > 1 {
-		return nil, fmt.Errorf("the project makes %d libraries, so -o must name a folder that exists", len(a.Plugins))
+	if !intoDir && len(built.Libraries) > 1 {
+		return nil, fmt.Errorf("the project makes %d libraries, so -o must name a folder that exists", len(built.Libraries))
 	}
-	var paths []string
-	for _, built := range a.Plugins {
+	if err := (Catalogue{Clash: built.Clash}).clash(); err != nil {
+		u.Note("%v", err)
+	}
+	for _, library := range built.Libraries {
 		path := output
-		if intoFolder {
-			path = filepath.Join(output, filepath.Base(built.Path))
+		if intoDir {
+			path = filepath.Join(output, library.Name)
 		}
-		if err := copyOut(s, built.Path, path); err != nil {
+		if err := j.replaceable(path, !intoDir); err != nil {
 			return nil, err
 		}
 		paths = append(paths, path)
 	}
-	writeCommands(ctx, s, source, a.Commands)
+	for i, library := range built.Libraries {
+		content, err := j.view().ReadFile(library.Path, nil)
+		if err == nil && intoDir {
+			err = os.MkdirAll(filepath.Dir(paths[i]), 0o777)
+		}
+		if err == nil {
+			err = replaceFile(paths[i], content, 0o777)
+		}
+		if err != nil {
+			return paths[:i], fmt.Errorf("cannot write %s: %w", paths[i], err)
+		}
+	}
+	j.writeCommands(ctx, built.Commands)
 	return paths, nil
 }
 
-// replaceable refuses to overwrite anything but an earlier binary.
-func replaceable(path string) error {
-	file, err := os.Open(path)
-	if errors.Is(err, fs.ErrNotExist) {
+// replaceable refuses to overwrite anything but a library that tcb built, or a plugin that the user named as the output.
+func (j *Job) replaceable(path string, named bool) error {
+	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	magic := make([]byte, 4)
-	if n, _ := file.Read(magic); n > 0 && string(magic) != "\x7fELF" {
-		return fmt.Errorf("%s exists and is not a plugin, so it is not overwritten; give another name with -o", path)
+	shown := compile.Nearby(j.Session.Dir, path)
+	plugin, err := abi.ReadPlugin(abi.Host{}, path)
+	info, _ := os.Stat(path)
+	switch {
+	case err != nil || !plugin.BuiltByTCB() && !plugin.UsesLLVM():
+		return fmt.Errorf("%s exists and is not a plugin, so it is not overwritten; give another name with -o", shown)
+	case info.Mode()&0o200 == 0:
+		return fmt.Errorf("%s is read-only, so it is not overwritten; give another name with -o", shown)
+	case !plugin.BuiltByTCB() && !named:
+		return fmt.Errorf("%s is a plugin that tcb did not build, so it is not overwritten; remove it, or name the output with -o", shown)
 	}
 	return nil
 }
 
-func copyOut(s *session.Session, from, to string) error {
-	if err := replaceable(to); err != nil {
-		return err
+// umask is read before any file is made, since reading it means setting it.
+var umask = func() fs.FileMode {
+	mask := syscall.Umask(0)
+	syscall.Umask(mask)
+	return fs.FileMode(mask)
+}()
+
+// replaceFile writes a file at once. One that exists keeps its mode, and the links that lead to it.
+func replaceFile(path string, content []byte, mode fs.FileMode) error {
+	mode &^= umask
+	if info, err := os.Stat(path); err == nil {
+		mode = info.Mode().Perm()
+		if path, err = filepath.EvalSymlinks(path); err != nil {
+			return err
+		}
 	}
-	path, _ := s.Mounts.OnHost(from)
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	content, err := io.ReadAll(file)
+	return atomicwriter.WriteFile(path, content, mode)
+}
+
+// Index compiles the source, and only writes its compile_commands.json.
+func (j *Job) Index(ctx context.Context) error {
+	built, _, err := j.Compile(ctx, j.Session.Host.UI, nil)
 	if err == nil {
-		err = atomicwriter.WriteFile(to, content, 0o755)
+		j.writeCommands(ctx, built.Commands)
 	}
-	if err != nil {
-		return fmt.Errorf("cannot write %s: %w", to, err)
+	return err
+}
+
+// Check judges a built plugin against the session's opt, or its clang for one of clang's. loaded are loaded before it.
+func (j *Job) Check(ctx context.Context, plugin *abi.Plugin, loaded []*abi.Plugin) (abi.Verdict, error) {
+	program := images.Opt
+	if plugin.UsesClang() && j.facts().Has("clang") {
+		program = images.Clang
 	}
-	return nil
+	return abi.Check(j.Session.Files(ctx), program, j.facts().Major(), plugin, loaded...)
 }

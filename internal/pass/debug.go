@@ -1,17 +1,26 @@
 package pass
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
+	"debug/elf"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"slices"
+	"sync/atomic"
+	"syscall"
 
 	"github.com/ianlancetaylor/demangle"
 
 	"github.com/tcb-dev/tcb/images"
+	"github.com/tcb-dev/tcb/internal/debugger"
+	"github.com/tcb-dev/tcb/internal/memo"
+	"github.com/tcb-dev/tcb/internal/pass/compile"
+	"github.com/tcb-dev/tcb/internal/pass/discover"
 	"github.com/tcb-dev/tcb/internal/session"
+	"github.com/tcb-dev/tcb/internal/ui"
 )
 
 const loadScript = "command script import " + session.Scripts + "/lldb/lldb_pass.py"
@@ -22,94 +31,132 @@ var Debuggers = map[string][]string{
 	"lldb": {"lldb-16", "--source-quietly", "-o", loadScript, "-o", "tcb-start"},
 }
 
-// DebugOptions say where to stop and what to do there.
-type DebugOptions struct {
-	Debugger string `json:"-"`
+// Stop says where to stop and what to do there.
+type Stop struct {
+	Debugger string
 	// Function limits stops to one IR function.
-	Function string `json:"function"`
+	Function string
 	// Breaks replace the stop at the pass's entry.
-	Breaks   []string `json:"breaks"`
-	Commands []string `json:"commands"`
-	Batch    bool     `json:"batch"`
-}
-
-// debugPlan is what gdb_pass.py and lldb_pass.py wait for.
-type debugPlan struct {
-	DebugOptions
-	Args    []string `json:"args"`
-	Entries []entry  `json:"entries"`
-	// Request lets rerun build the pass again.
-	Request request `json:"request"`
+	Breaks   []debugger.Breakpoint
+	Commands []string
+	Batch    bool
 }
 
 // Debug runs the pass in a debugger, to its first stop.
-func (j Job) Debug(ctx context.Context, s *session.Session, opts DebugOptions) error {
-	// The debugger reads opt's symbols while the pass compiles.
-	debugger, err := s.Start(ctx, append([]string{"env", "TCB_PROGRAM=" + j.program()}, Debuggers[opts.Debugger]...), !opts.Batch)
+func (j *Job) Debug(ctx context.Context, stop Stop) error {
+	s := j.Session
+	server := debugger.NewServer(j.life)
+	server.Rebuild = func(messages io.Writer) (debugger.Plan, error) {
+		plan, _, err := j.debugPlan(j.life, ui.New(nil, messages, messages), stop, len(stop.Breaks) == 0)
+		return plan, err
+	}
+	s.Listen(debugger.Port, server.Serve)
+	// The debugger reads the program's symbols while the pass compiles.
+	likely := "TCB_PROGRAM=" + images.Bin + "/" + cmp.Or(j.In, "opt")
+	foreground, err := s.Start(ctx, append([]string{"env", likely}, Debuggers[stop.Debugger]...), !stop.Batch)
 	if err != nil {
 		return err
 	}
-	if _, err := j.sendPlan(ctx, s, opts, len(opts.Breaks) == 0); err != nil {
+	plan, _, err := j.debugPlan(ctx, s.Host.UI, stop, len(stop.Breaks) == 0)
+	if err != nil {
 		return err
 	}
 	if s.Image.Manifest.DebugInfo {
-		s.Host.UI.Note("%s reads LLVM's symbols, which takes some seconds", opts.Debugger)
+		s.Host.UI.Note("%s reads LLVM's symbols, which takes some seconds", stop.Debugger)
 	}
-	return debugger.Wait(ctx)
+	server.SetPlan(plan)
+	var interrupted atomic.Int32
+	foreground.OnSignal = func(signal os.Signal) {
+		// At a prompt, an interrupt only stops the program.
+		if stop.Batch || signal != os.Interrupt {
+			interrupted.Store(int32(session.SignalStatus(signal)))
+			signal = syscall.SIGKILL
+		}
+		s.Signal(signal)
+	}
+	err = foreground.Wait(ctx)
+	status, _ := errors.AsType[session.ExitStatus](err)
+	switch {
+	case interrupted.Load() != 0:
+		return session.ExitStatus(interrupted.Load())
+	case status > 128:
+		return compile.Explain(err, "%s was ended by signal %d", stop.Debugger, status-128)
+	case err == nil && stop.Batch && !server.Stopped():
+		return fmt.Errorf("%s ended before the program had stopped", stop.Debugger)
+	}
+	return err
 }
 
 // DebugIn runs the pass for an editor.
-func (j Job) DebugIn(ctx context.Context, s *session.Session, opts DebugOptions, editor session.Editor) error {
-	inv, err := j.sendPlan(ctx, s, opts, false)
+func (j *Job) DebugIn(ctx context.Context, stop Stop, editor session.Editor) error {
+	s := j.Session
+	plan, prepared, err := j.debugPlan(ctx, s.Host.UI, stop, false)
 	if err != nil {
 		return err
 	}
-	writeCommands(ctx, s, j.Source, inv.answer.Commands)
+	j.background.Go(j.compiler.Close)
+	j.background.Go(j.memo.Close)
+	j.writeCommands(ctx, prepared.Built.Commands)
+	server := debugger.NewServer(j.life)
+	server.SetPlan(plan)
+	s.Listen(debugger.Port, server.Serve)
 	return editor(ctx, session.Adapter{
 		Session: s, Command: []string{"lldb-vscode-16"}, Request: "launch",
 		Arguments: map[string]any{
-			"program": j.program(), "args": inv.optArgs, "cwd": s.Dir, "env": []string{"LD_PRELOAD=" + inv.answer.Printer},
+			"program": plan.Program, "args": plan.Args, "cwd": s.Dir, "env": []string{"LD_PRELOAD=" + plan.Printer.Library},
 			"initCommands": []string{loadScript},
 		},
 	})
 }
 
-func (j Job) program() string {
-	if j.InClang {
-		return images.Clang
+// debugPlan builds the pass, and says what a debugger is to run. needsEntry says that the pass's entry is the only stop.
+func (j *Job) debugPlan(ctx context.Context, u *ui.UI, stop Stop, needsEntry bool) (plan debugger.Plan, p Prepared, err error) {
+	if err := debugger.OneLine(slices.Concat(j.Args, j.Passes)...); err != nil {
+		return plan, p, err
 	}
-	return images.Opt
+	printer := ahead(j, func(ctx context.Context) (debugger.Entry, error) { return makePrinter(ctx, j.Session, j.memo) })
+	if p, err = j.Prepare(ctx, u); err != nil {
+		return plan, p, err
+	}
+	if note := p.unregisteredNote(); note != "" {
+		u.Note("%s", note)
+	}
+	if plan, err = stop.plan(p, j.facts(), needsEntry); err != nil {
+		return plan, p, err
+	}
+	if plan.Args, err = j.arguments(ctx, u, p, ""); err != nil {
+		return plan, p, err
+	}
+	plan.Printer, err = printer()
+	return plan, p, err
 }
 
-// sendPlan builds the pass, and tells the session's debugger what to run. needsEntry says that the pass's entry is the only stop.
-func (j Job) sendPlan(ctx context.Context, s *session.Session, opts DebugOptions, needsEntry bool) (invocation, error) {
-	if err := oneLine(slices.Concat(j.OptArgs, j.Passes, opts.Breaks)...); err != nil {
-		return invocation{}, err
+func (stop Stop) plan(p Prepared, facts images.Facts, needsEntry bool) (plan debugger.Plan, err error) {
+	plan = debugger.Plan{
+		Program: p.Program, Entries: []debugger.Entry{}, Batch: stop.Batch,
+		Breaks: append([]debugger.Breakpoint{}, stop.Breaks...), Commands: append([]string{}, stop.Commands...),
 	}
-	inv, err := j.ready(ctx, s, true, noOutput...)
-	if err != nil {
-		return inv, err
+	atEntry := len(stop.Breaks) == 0
+	if atEntry {
+		plan.Entries = p.Entries()
 	}
-	plan := debugPlan{DebugOptions: opts, Args: inv.optArgs, Request: inv.request}
-	if len(opts.Breaks) == 0 {
-		if plan.Entries = inv.entries; len(plan.Entries) == 0 && needsEntry {
-			return inv, errors.New("the plugin's symbols do not show where the pass starts; name a place with --break, or give the pass's source")
-		}
-		if opts.Function != "" && inv.moduleOnly {
-			return inv, errors.New("a module pass runs once for all functions, so --function needs a --break at a place that works on one function")
-		}
+	builtin := !slices.ContainsFunc(p.Passes, func(pass Planned) bool { return pass.Library != "" })
+	switch {
+	case len(plan.Entries) == 0 && needsEntry && builtin:
+		return plan, errors.New("this pipeline has no single place where it starts; name a pass with --pass, or a place with --break")
+	case len(plan.Entries) == 0 && needsEntry:
+		return plan, errors.New("the plugin's symbols do not show where the pass starts; name a place with --break, or give the pass's source")
+	case stop.Function == "":
+		return plan, nil
+	case atEntry && p.moduleOnly():
+		return plan, errors.New("a module pass runs once for all functions, so --function needs a --break at a place that works on one function")
+	case builtin && !facts.DebugInfo:
+		return plan, fmt.Errorf("--function needs the symbols of LLVM's own pass, which this toolchain lacks; build them with: tcb build llvm --version %d --debug", facts.Major())
+	case len(p.Module.Functions) == 0:
+		return plan, fmt.Errorf("the input defines no function %s, nor any other", stop.Function)
 	}
-	if opts.Function != "" {
-		if plan.Function, err = findFunction(opts.Function, inv.answer.Input.Functions); err != nil {
-			return inv, err
-		}
-	}
-	text, err := json.Marshal(plan)
-	if err != nil {
-		return inv, err
-	}
-	path, _ := s.Mounts.OnHost(session.Work + "/plan.json")
-	return inv, os.WriteFile(path, append(text, '\n'), 0o600)
+	plan.Function, err = findFunction(stop.Function, p.Module.Functions)
+	return plan, err
 }
 
 // findFunction takes an IR name, with or without its @, or the C++ name of a function that has no overloads.
@@ -130,4 +177,49 @@ func findFunction(name string, functions []string) (string, error) {
 		return matches[0], nil
 	}
 	return "", fmt.Errorf("%s is overloaded; choose one of: %s", name, some(matches))
+}
+
+// makePrinter returns the function that prints IR for a debugger.
+func makePrinter(ctx context.Context, s *session.Session, m *memo.Memo) (debugger.Entry, error) {
+	entry := debugger.Entry{Symbol: "tcb_describe"}
+	var err error
+	if entry.Library, err = discover.Library(ctx, m, s.Image.Manifest.Facts, ownScripts, "ir_printer"); err != nil {
+		return entry, err
+	}
+	path, _ := s.Mounts.OnHost(entry.Library)
+	file, err := elf.Open(path)
+	if err != nil {
+		return entry, err
+	}
+	defer file.Close()
+	symbols, err := file.DynamicSymbols()
+	for _, symbol := range symbols {
+		if symbol.Name == entry.Symbol {
+			entry.Address = symbol.Value
+		}
+	}
+	return entry, err
+}
+
+// WithPrinters returns the spec of a session in which a gdb that the user starts prints IR too.
+func WithPrinters(spec session.Spec) session.Spec {
+	if spec.Image.Manifest.Product != images.LLVM {
+		return spec
+	}
+	spec.Scripts = append(slices.Clone(spec.Scripts), scripts...)
+	spec.Started = func(s *session.Session) {
+		life, end := context.WithCancel(context.Background())
+		m := memo.New(s, "")
+		server := debugger.NewServer(life)
+		server.Printer = func() (debugger.Entry, error) {
+			defer m.Close()
+			return makePrinter(life, s, m)
+		}
+		s.Listen(debugger.Port, server.Serve)
+		s.Defer(func() {
+			end()
+			m.Close()
+		})
+	}
+	return spec
 }

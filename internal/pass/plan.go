@@ -9,194 +9,330 @@ import (
 	"strings"
 
 	"github.com/tcb-dev/tcb/images"
+	"github.com/tcb-dev/tcb/internal/debugger"
+	"github.com/tcb-dev/tcb/internal/pass/discover"
 	"github.com/tcb-dev/tcb/toolchains"
 )
 
-// plan is how opt runs the chosen passes.
-type plan struct {
-	// args load the plugins and name the passes.
-	args    []string
-	entries []entry
-	// moduleOnly says that no chosen pass is run for a single function.
-	moduleOnly   bool
-	skipsOptnone bool
-	// hooked says that the passes have no name, and run within the standard pipeline.
-	hooked bool
+// Choice is what the user asked to run.
+type Choice struct {
+	// Passes are the values of --pass, and In that of --in.
+	Passes []string
+	In     string
+	// BuiltinOnly allows a pipeline with none of the source's passes in it.
+	BuiltinOnly bool
+	// HasOptions says that the program gets arguments, which may be a plugin's.
+	HasOptions bool
 }
 
-// manager is one of the two pass managers, with what the plugins give it.
-type manager struct {
-	legacy  bool
-	plugins []plugin
+// Plan is how a program runs the chosen passes.
+type Plan struct {
+	// Program is images.Opt, images.LLC or images.Clang.
+	Program string
+	// Args load the Libraries and name the passes.
+	Args, Libraries []string
+	// Passes are the user's own, or LLVM's if there are no others.
+	Passes []Planned
+	// These are the plugins' findings.
+	SkipsOptnone, UsesTarget bool
+	DebugFlag                string
+	// Unregistered are the analyses that a pass asks for and no loaded plugin registers.
+	Unregistered []string
+	Notes        []string
 }
 
-func (m manager) of(p plugin) registered {
-	if part := map[bool]*registered{true: p.Legacy, false: p.New}[m.legacy]; part != nil {
-		return *part
-	}
-	return registered{}
+// Planned is a pass that is to run.
+type Planned struct {
+	discover.Pass
+	// Library is empty for a pass of LLVM's.
+	Library string
+	// Hooked says that it has no name of its own, and Name is that of the standard pipeline that should hold it.
+	Hooked bool
 }
 
-func (m manager) find(name string) (plugin, namedPass, bool) {
-	for _, p := range m.plugins {
-		if i := slices.IndexFunc(m.of(p).Passes, func(n namedPass) bool { return n.Name == name }); i >= 0 {
-			return p, m.of(p).Passes[i], true
-		}
-	}
-	return plugin{}, namedPass{}, false
-}
-
-func (m manager) names() (names []string) {
-	for _, p := range m.plugins {
-		for _, pass := range m.of(p).Passes {
-			names = append(names, pass.Name)
-		}
-	}
-	return names
-}
-
-func (m manager) hasAny(names []string) bool {
-	return slices.ContainsFunc(names, func(name string) bool { return slices.Contains(m.names(), name) })
-}
-
-func (m manager) llvmLevel(name string) (level string) {
-	for _, p := range m.plugins {
-		level = cmp.Or(level, m.of(p).LLVMLevels[name])
-	}
-	return level
-}
-
-func (m manager) hooks() bool {
-	return slices.ContainsFunc(m.plugins, func(p plugin) bool { return m.of(p).Hooks })
-}
-
-// makePlan chooses the manager and the passes. Among asked, names that no plugin has are taken as LLVM's own.
-// hasOptions says that the user gives opt arguments, which may be a plugin's.
-func makePlan(facts images.Facts, plugins []plugin, asked []string, hasOptions bool) (plan, error) {
-	managers := []manager{{false, plugins}, {true, plugins}}
-	// An opt that needs no flag for legacy passes has that manager as its default.
-	if facts.LegacyPasses && len(facts.LegacyFlags) == 0 {
-		slices.Reverse(managers)
-	}
-	choose := func(fits func(manager) bool) int { return slices.IndexFunc(managers, fits) }
-	i := choose(func(m manager) bool { return m.hasAny(asked) })
-	if len(asked) == 0 {
-		i = choose(func(m manager) bool { return len(m.names()) > 0 && (!m.legacy || facts.LegacyPasses) })
-		if i < 0 {
-			i = choose(func(m manager) bool { return m.hooks() || len(m.names()) > 0 })
-		}
-	}
-	if i < 0 {
-		return plan{}, noSuchPass(managers, asked)
-	}
-	m := managers[i]
-	if m.legacy && !facts.LegacyPasses {
-		return plan{}, fmt.Errorf("this is a legacy pass, and the opt of LLVM %d runs none; LLVM %d is the last that does: use --toolchain llvm-%[2]d-packaged",
-			facts.Major(), toolchains.LastLegacyMajor)
-	}
-	if len(asked) == 0 {
-		if asked = m.names(); len(asked) > 1 {
-			return plan{}, fmt.Errorf("there are several passes; choose with --pass NAME:\n%s", listing(m))
-		}
-	}
-	return m.plan(facts, asked, hasOptions)
-}
-
-func noSuchPass(managers []manager, asked []string) error {
-	switch known := listing(managers...); {
-	case known != "":
-		return fmt.Errorf("no pass is named %s; the plugin has:\n%s", strings.Join(asked, " or "), known)
-	case slices.ContainsFunc(managers, manager.hooks):
-		return fmt.Errorf("no pass is named %s; the plugin's passes have no names and run in the standard pipeline, so leave out --pass", asked[0])
-	}
-	return errors.New("the plugin registers no pass: it needs a static llvm::RegisterPass<T>, or an extern \"C\" llvmGetPassPluginInfo()")
-}
-
-func listing(managers ...manager) string {
-	var lines []string
-	for _, m := range managers {
-		for _, p := range m.plugins {
-			for _, pass := range m.of(p).Passes {
-				kind := map[bool]string{true: "legacy "}[m.legacy] + pass.Level
-				lines = append(lines, fmt.Sprintf("  %-24s %s pass in %s", pass.Name, kind, filepath.Base(p.Path)))
+// Entries lists where the passes start.
+func (p Plan) Entries() []debugger.Entry {
+	entries := []debugger.Entry{}
+	for _, pass := range p.Passes {
+		for _, entry := range pass.Entries {
+			if !slices.Contains(entries, entry) {
+				entries = append(entries, entry)
 			}
 		}
 	}
-	return strings.Join(lines, "\n")
+	return entries
 }
 
-func (m manager) plan(facts images.Facts, names []string, hasOptions bool) (plan, error) {
-	p := plan{hooked: len(names) == 0, moduleOnly: len(names) > 0}
-	var used []plugin
-	var steps []string
-	for _, name := range names {
-		owner, pass, own := m.find(name)
-		if pass.Shadowed {
-			return p, fmt.Errorf("LLVM %d has a pass named %s of its own, which opt would run in place of yours; rename yours", facts.Major(), name)
-		}
-		if !own && !m.legacy {
-			if pass.Level = m.llvmLevel(name); pass.Level == "" {
-				return p, noSuchPass([]manager{m}, []string{name})
-			}
-		}
-		if own {
-			used, p.entries = append(used, owner), append(p.entries, pass.Entries...)
-			p.moduleOnly = p.moduleOnly && pass.Level == "module"
-		}
-		steps = append(steps, m.step(name, pass.Level, len(names) > 1))
-	}
-	if p.hooked {
-		steps = []string{map[bool]string{true: "-O2", false: "default<O2>"}[m.legacy]}
-		for _, owner := range m.plugins {
-			if m.of(owner).Hooks {
-				used, p.entries = append(used, owner), append(p.entries, m.of(owner).Entries...)
-			}
-		}
-	}
-	slices.SortFunc(p.entries, func(a, b entry) int { return cmp.Or(cmp.Compare(a.Symbol, b.Symbol), cmp.Compare(a.File, b.File)) })
-	p.entries = slices.Compact(p.entries)
-	p.skipsOptnone = !p.moduleOnly && slices.ContainsFunc(used, func(owner plugin) bool { return m.of(owner).SkipsOptnone })
-
-	if m.legacy {
-		p.args = slices.Concat(facts.LegacyFlags, m.loads(used, hasOptions), steps)
-	} else {
-		p.args = append(m.loads(used, hasOptions), "-passes="+strings.Join(steps, ","))
-	}
-	return p, nil
+// moduleOnly reports whether no pass is run for a single function.
+func (p Plan) moduleOnly() bool {
+	return !slices.ContainsFunc(p.Passes, func(pass Planned) bool { return pass.Hooked || pass.Level != discover.Module })
 }
 
-// step names a pass. In a pipeline it is nested at its level, since opt infers only the first one's.
-func (m manager) step(name, level string, inPipeline bool) string {
+// planner holds what MakePlan has decided so far.
+type planner struct {
+	Catalogue
+	Choice
+	facts    images.Facts
+	manager  discover.Manager
+	pipeline []element
+	plan     Plan
+	used     []discover.Plugin
+}
+
+// MakePlan chooses the manager, the program and the passes.
+func MakePlan(facts images.Facts, catalogue Catalogue, choice Choice) (Plan, error) {
+	p := &planner{Catalogue: catalogue, Choice: choice, facts: facts}
+	var err error
+	if p.pipeline, err = parsePipeline(choice.Passes); err != nil {
+		return Plan{}, err
+	}
+	if err := p.failure(func(plugin discover.Plugin) bool { return plugin.Given }); err != nil {
+		return Plan{}, err
+	}
+	steps := []func() error{p.chooseManager, p.choosePasses, p.chooseProgram}
+	if len(p.pipeline) == 0 {
+		steps[0] = p.chooseUnasked
+	}
+	for _, step := range steps {
+		if err := step(); err != nil {
+			return Plan{}, err
+		}
+	}
+	p.summarise()
+	return p.plan, nil
+}
+
+func (p *planner) choose(fits func(discover.Manager) bool) bool {
+	managers := managersOf(p.facts)
+	i := slices.IndexFunc(managers, fits)
+	if i >= 0 {
+		p.manager = managers[i]
+	}
+	return i >= 0
+}
+
+func (p *planner) hasStandardPipeline() bool {
+	return slices.ContainsFunc(names(p.pipeline), standardPipeline.MatchString)
+}
+
+func (p *planner) chooseManager() error {
+	asked := namedPasses(p.pipeline)
+	owns := func(m discover.Manager) bool { return len(p.named(m, asked...)) > 0 }
+	knowsAll := func(m discover.Manager) bool { return len(p.unknown(m, asked)) == 0 }
 	switch {
-	case m.legacy:
-		return "-" + name
-	case level == "loop":
-		return "function(loop(" + name + "))"
-	case !inPipeline || level == "module":
-		return name
+	case p.choose(func(m discover.Manager) bool { return owns(m) && knowsAll(m) }), p.choose(owns):
+	case p.hasStandardPipeline() && p.choose(func(m discover.Manager) bool { return len(p.passes(m, true)) > 0 }):
+	case p.BuiltinOnly && p.choose(knowsAll):
+	case p.BuiltinOnly:
+		return p.noSuchPass(managersOf(p.facts), p.unknown(managersOf(p.facts)[0], asked))
+	case p.choose(knowsAll) && p.listing(managersOf(p.facts)...) != "" && p.failure(anyPlugin) == nil:
+		return fmt.Errorf("the pipeline %s would never run your pass; add it with --pass, or leave out SOURCE. The plugin has:\n%s",
+			strings.Join(p.Choice.Passes, ","), p.listing(managersOf(p.facts)...))
+	default:
+		return p.noSuchPass(managersOf(p.facts), names(p.pipeline))
 	}
-	return level + "(" + name + ")"
+	return nil
 }
 
-func (m manager) loads(used []plugin, hasOptions bool) (args []string) {
-	var paths []string
-	for _, p := range used {
-		for _, path := range p.libraries() {
-			if !slices.Contains(paths, path) {
-				paths = append(paths, path)
-			}
+// chooseUnasked takes the source's only named pass, or else the standard pipeline that it hooks.
+func (p *planner) chooseUnasked() error {
+	named := func(m discover.Manager) []owned { return ofSource(p.passes(m, false)) }
+	hooks := func(m discover.Manager) []owned { return ofSource(p.passes(m, true)) }
+	if p.In == "clang" && !p.choose(func(m discover.Manager) bool { return m == discover.Frontend && len(named(m)) > 0 }) {
+		return p.chooseForClang()
+	}
+	if p.manager == "" &&
+		!p.choose(func(m discover.Manager) bool {
+			return len(named(m)) > 0 && (m != discover.Legacy || p.facts.LegacyPasses)
+		}) &&
+		!p.choose(func(m discover.Manager) bool { return len(named(m))+len(hooks(m)) > 0 }) {
+		return p.noSuchPass(managersOf(p.facts), nil)
+	}
+	switch passes := named(p.manager); {
+	case len(passes) > 1:
+		return fmt.Errorf("there are several passes; choose with --pass NAME:\n%s", p.listing(p.manager))
+	case len(passes) == 1:
+		p.pipeline = []element{{name: passes[0].Name}}
+	default:
+		p.pipeline = []element{{name: hooks(p.manager)[0].Name}}
+		p.plan.Notes = append(p.plan.Notes, fmt.Sprintf("the plugin names no pass and hooks the pipeline %s, so that is run", p.pipeline[0].name))
+	}
+	for _, plugin := range p.Plugins {
+		if plugin.Failure != "" {
+			p.plan.Notes = append(p.plan.Notes, "left out, since "+plugin.Failure)
 		}
 	}
-	var late []string
-	for _, path := range paths {
-		modern := !m.legacy && slices.ContainsFunc(m.plugins, func(p plugin) bool { return p.Path == path && p.New != nil })
-		// Before LLVM 15, only -load comes early enough for a plugin's options.
-		if !modern || hasOptions {
+	return nil
+}
+
+// chooseForClang takes the hooks, since clang runs no pass by name.
+func (p *planner) chooseForClang() error {
+	hooked := func(m discover.Manager) bool {
+		_, can := toolchains.ClangManagerFlags(p.facts.Major(), m == discover.Legacy)
+		return can && len(p.passes(m, true)) > 0
+	}
+	if !p.choose(hooked) {
+		return cmp.Or(p.failure(anyPlugin), fmt.Errorf("clang %d would not run this pass: it runs only those that hook its pipeline, with registerPipelineStartEPCallback and its like, or up to clang %d with RegisterStandardPasses; leave out --in clang",
+			p.facts.Major(), toolchains.LastLegacyClang))
+	}
+	p.pipeline = []element{{name: p.passes(p.manager, true)[0].Name}}
+	return nil
+}
+
+func (p *planner) choosePasses() error {
+	if unknown := p.unknown(p.manager, namedPasses(p.pipeline)); len(unknown) > 0 {
+		return p.noSuchPass([]discover.Manager{p.manager}, unknown)
+	}
+	if err := p.clash(); err != nil && p.manager == discover.New {
+		return err
+	}
+	var builtin []Planned
+	for _, name := range names(p.pipeline) {
+		passes := p.named(p.manager, name)
+		if len(passes) > 1 {
+			return fmt.Errorf("%s and %s both have a pass named %s; rename one, or give that plugin's own source", passes[0].plugin.Name, passes[1].plugin.Name, name)
+		}
+		hooked := standardPipeline.MatchString(name)
+		if hooked {
+			passes = p.passes(p.manager, true)
+		} else if len(passes) == 0 {
+			builtin = append(builtin, Planned{Pass: p.Builtin[p.manager][name]})
+		}
+		for _, pass := range passes {
+			// A plugin that is loaded for a named pass hooks the pipeline in any case, and need not be held by it.
+			if hooked && len(p.named(p.manager, namedPasses(p.pipeline)...)) > 0 {
+				continue
+			}
+			if pass.Problem != "" {
+				return errors.New(pass.Problem)
+			}
+			pass.Name = name
+			p.used = append(p.used, pass.plugin)
+			p.plan.Passes = append(p.plan.Passes, Planned{pass.Pass, pass.plugin.Path, hooked})
+		}
+	}
+	if len(p.plan.Passes) == 0 {
+		p.plan.Passes = builtin
+	}
+	return nil
+}
+
+func (p *planner) levelOf(name string) discover.Level {
+	if passes := p.named(p.manager, name); len(passes) > 0 {
+		return passes[0].Level
+	}
+	return p.Builtin[p.manager][name].Level
+}
+
+func (p *planner) chooseProgram() error {
+	all := names(p.pipeline)
+	machine := slices.DeleteFunc(slices.Clone(all), func(name string) bool { return p.levelOf(name) != discover.Machine })
+	needed := "opt"
+	switch {
+	case len(machine) > 0 && len(machine) < len(all):
+		return fmt.Errorf("%s is a machine pass, which llc runs, and the others are for opt; run those first with -- -o FILE, and give that as the input", machine[0])
+	case len(machine) > 0:
+		needed = "llc"
+	case p.manager == discover.Frontend || p.In == "clang" && len(namedPasses(p.pipeline)) == 0:
+		needed = "clang"
+	}
+	if p.In != "" && p.In != needed {
+		return fmt.Errorf("%s runs in %s, not in %s; leave out --in", all[0], needed, p.In)
+	}
+	p.plan.Program = filepath.Join(images.Bin, needed)
+	modern := p.orderLibraries()
+	switch {
+	case needed == "clang":
+		p.plan.Args = p.clangArgs(modern)
+	case needed == "llc":
+		p.plan.Args = append(p.loads(nil), "-run-pass="+strings.Join(all, ","))
+	case p.manager == discover.New:
+		p.plan.Args = append(p.loads(modern), "-passes="+newPipeline(p.pipeline, p.facts.Major(), p.levelOf))
+	case !p.facts.LegacyPasses:
+		return fmt.Errorf("this is a legacy pass, and the opt of LLVM %d runs none; LLVM %d is the last that does: use --toolchain llvm-%[2]d-packaged",
+			p.facts.Major(), toolchains.LastLegacyMajor)
+	default:
+		p.plan.Args = slices.Concat(p.facts.LegacyFlags, p.loads(nil))
+		for _, name := range all {
+			p.plan.Args = append(p.plan.Args, legacyFlag(name))
+		}
+	}
+	return nil
+}
+
+// orderLibraries fills in the plan's, and returns those that are plugins of the new manager, if that is the one in use.
+func (p *planner) orderLibraries() (modern []string) {
+	add := func(path string) {
+		if !slices.Contains(p.plan.Libraries, path) {
+			p.plan.Libraries = append(p.plan.Libraries, path)
+		}
+	}
+	given := slices.DeleteFunc(slices.Clone(p.Plugins), func(plugin discover.Plugin) bool { return !plugin.Given })
+	for _, plugin := range append(given, p.used...) {
+		for _, library := range plugin.Needs {
+			add(library.Path)
+		}
+		add(plugin.Path)
+	}
+	for _, path := range p.plan.Libraries {
+		if p.manager == discover.New && slices.ContainsFunc(p.Plugins, func(plugin discover.Plugin) bool {
+			return plugin.Path == path && plugin.Registered[discover.New] != nil
+		}) {
+			modern = append(modern, path)
+		}
+	}
+	return modern
+}
+
+func (p *planner) loads(modern []string) (args []string) {
+	for _, path := range p.plan.Libraries {
+		// Before LLVM 15, only -load comes early enough for a plugin's options, or for a library that needs the plugin.
+		if !slices.Contains(modern, path) || p.HasOptions || len(modern) < len(p.plan.Libraries) {
 			args = append(args, "-load", path)
 		}
-		if modern {
-			late = append(late, "-load-pass-plugin", path)
+	}
+	for _, path := range modern {
+		args = append(args, "-load-pass-plugin", path)
+	}
+	return args
+}
+
+func (p *planner) clangArgs(modern []string) (args []string) {
+	for _, path := range p.plan.Libraries {
+		args = append(args, "-Xclang", "-load", "-Xclang", path)
+	}
+	if p.manager == discover.Frontend {
+		for _, name := range names(p.pipeline) {
+			args = append(args, "-Xclang", "-add-plugin", "-Xclang", name)
+		}
+		return args
+	}
+	for _, path := range modern {
+		args = append(args, "-fpass-plugin="+path)
+	}
+	flags, _ := toolchains.ClangManagerFlags(p.facts.Major(), p.manager == discover.Legacy)
+	match := standardPipeline.FindStringSubmatch(p.pipeline[0].name)
+	return slices.Concat(flags, args, []string{"-" + match[2] + match[3]})
+}
+
+func (p *planner) summarise() {
+	var asks, provides []string
+	for _, plugin := range p.used {
+		p.plan.SkipsOptnone = p.plan.SkipsOptnone || plugin.Registered[p.manager].SkipsOptnone && !p.plan.moduleOnly()
+		p.plan.UsesTarget = p.plan.UsesTarget || plugin.UsesTarget
+		if p.plan.DebugFlag != "-g" {
+			p.plan.DebugFlag = cmp.Or(plugin.DebugFlag, p.plan.DebugFlag)
+		}
+		asks = append(asks, plugin.Asks...)
+	}
+	for _, plugin := range p.Plugins {
+		if slices.Contains(p.plan.Libraries, plugin.Path) {
+			provides = append(provides, plugin.Provides...)
 		}
 	}
-	return append(args, late...)
+	for _, class := range asks {
+		if p.manager == discover.New && !slices.Contains(provides, class) && !slices.Contains(p.plan.Unregistered, class) {
+			p.plan.Unregistered = append(p.plan.Unregistered, class)
+		}
+	}
 }

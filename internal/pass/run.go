@@ -1,170 +1,131 @@
 package pass
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"path/filepath"
 	"slices"
-	"strings"
-
-	"al.essio.dev/pkg/shellescape"
 
 	"github.com/tcb-dev/tcb/images"
-	"github.com/tcb-dev/tcb/internal/abi"
+	"github.com/tcb-dev/tcb/internal/pass/compile"
+	"github.com/tcb-dev/tcb/internal/pass/discover"
 	"github.com/tcb-dev/tcb/internal/session"
 )
 
-// Job is a pass to run on an input.
-type Job struct {
-	Source Source
-	Input  Input
-	// Built is the plugin, where the source is one.
-	Built *abi.Plugin
-	// IR is the input as another toolchain's clang compiled it.
-	IR      []byte
-	Passes  []string
-	OptArgs []string
-	// InClang has clang run the pass as it compiles the input. OptArgs are then clang's.
-	InClang bool
+// Result is what a run gave, besides the program's own output.
+type Result struct {
+	Prepared
+	// Status is the program's exit code, or 128 and the signal that ended it.
+	Status session.ExitStatus
+	// Outcomes has one for each of the plan's passes.
+	Outcomes []Outcome
 }
 
-// Reads lists what the job's session must see.
-func (j Job) Reads() []string { return append(slices.Clone(j.Source.Paths), j.Input.Path) }
+const afterPath = session.Work + "/after"
 
-// hasOption reports whether opt is given an option, in any spelling.
-func (j Job) hasOption(names ...string) bool {
-	return slices.ContainsFunc(j.OptArgs, func(arg string) bool {
-		name, _, _ := strings.Cut(strings.TrimLeft(arg, "-"), "=")
-		return strings.HasPrefix(arg, "-") && slices.Contains(names, name)
-	})
-}
-
-// invocation is a job made ready.
-type invocation struct {
-	plan
-	request request
-	answer  answer
-	// optArgs are all of opt's arguments.
-	optArgs []string
-}
-
-// ready builds the pass and derives opt's arguments. output are those that say where the IR goes, if the user's do not.
-func (j Job) ready(ctx context.Context, s *session.Session, debug bool, output ...string) (invocation, error) {
-	manifest := s.Image.Manifest
-	if !manifest.Assertions && j.hasOption("debug", "debug-only") {
-		return invocation{}, fmt.Errorf("%s was built without assertions, so its opt has no -debug or -debug-only; a source build has them: tcb build llvm --version %d --debug",
-			manifest.ShortName(), manifest.Major())
+// Run prepares the job and runs it, with the program's output on the session's streams. With diff, it then prints what changed in the IR.
+func (j *Job) Run(ctx context.Context, diff bool) (r Result, err error) {
+	u := j.Session.Host.UI
+	watcher := ahead(j, j.watcher)
+	if r.Prepared, err = j.Prepare(ctx, u); err != nil {
+		return r, err
 	}
-	if j.Built != nil {
-		verdict, err := Check(ctx, s, j.Built)
-		if err != nil {
-			return invocation{}, err
-		}
-		if !verdict.Compatible {
-			return invocation{}, refusal(s, j.Built.Path, verdict)
-		}
-	}
-	inv := invocation{request: request{Source: j.Source, Input: nearby(s.Dir, j.Input.Path), InputForm: "ir", Passes: j.Passes, Debug: debug}}
-	var stdin io.Reader
-	if j.IR != nil {
-		inv.request.InputForm, stdin = "compiled", bytes.NewReader(j.IR)
-	} else if j.Input.NeedsClang {
-		inv.request.InputForm = "source"
-	}
-	a, err := prepare(ctx, s, inv.request, stdin)
-	if err != nil {
-		return inv, err
-	}
-	inv.answer = a
-	if j.InClang {
-		if inv.plan, err = planInClang(manifest.Facts, a.Plugins); err == nil {
-			inv.optArgs, err = frontendArgs(ctx, s, slices.Concat(inv.args, []string{"-O2", "-c", inv.request.Input, "-o", "/dev/null"}, j.OptArgs))
-		}
-		return inv, err
-	}
-	if inv.plan, err = makePlan(manifest.Facts, a.Plugins, j.Passes, len(j.OptArgs) > 0); err != nil {
-		return inv, err
-	}
-	if j.hasOption("S", "o", "disable-output", "analyze") && slices.Equal(output, noOutput) {
-		output = nil
-	}
-	inv.optArgs = slices.Concat(inv.args, j.OptArgs, output, []string{a.Input.Path})
-
-	if len(a.Input.Functions) == 0 && !inv.moduleOnly {
-		s.Host.UI.Note("%s defines no function for the pass to work on", inv.request.Input)
-	}
-	if inv.hooked {
-		s.Host.UI.Note("the plugin names no pass and hooks the standard pipeline, so that is run, at O2")
-	}
-	if inv.skipsOptnone && len(a.Input.Optnone) > 0 {
-		s.Host.UI.Note("the pass skips these functions, which are marked optnone: %s; give the C source as the input, or compile it with -Xclang -disable-O0-optnone", some(a.Input.Optnone))
-	}
-	s.Host.UI.Note("%s", shellescape.QuoteCommand(append([]string{"opt"}, inv.optArgs...)))
-	return inv, nil
-}
-
-var noOutput = []string{"-disable-output"}
-
-// nearby writes a path as the user would.
-func nearby(dir, path string) string {
-	relative, err := filepath.Rel(dir, path)
-	switch {
-	case err != nil || !filepath.IsLocal(relative):
-		return path
-	case strings.HasPrefix(relative, "-") || strings.HasPrefix(relative, "@"):
-		return "./" + relative
-	}
-	return relative
-}
-
-func some(names []string) string {
-	const shown = 20
-	if len(names) > shown {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
-	}
-	return strings.Join(names, ", ")
-}
-
-// Run runs the pass. With diff it prints what changed in the IR.
-func (j Job) Run(ctx context.Context, s *session.Session, diff bool) error {
-	const before, after = session.Scratch + "/before.ll", session.Scratch + "/after.ll"
-	output := noOutput
+	var output string
 	if diff {
-		if j.hasOption("S", "o", "disable-output") {
-			return errors.New("--diff takes opt's output for itself; leave out -S, -o and -disable-output")
-		}
-		output = []string{"-S", "-o", after}
+		output = afterPath
 	}
-	inv, err := j.ready(ctx, s, false, output...)
+	args, err := j.arguments(ctx, u, r.Prepared, output)
 	if err != nil {
-		return err
+		return r, err
 	}
-	if err := attach(ctx, s, append([]string{images.Opt}, inv.optArgs...)); err != nil || !diff {
-		return err
+	library, err := watcher()
+	w := watchFor(r.Plan)
+	if err := errors.Join(err, j.view().WriteFile(watchList, w.list(), 0o644), j.view().WriteFile(watchList+".hits", nil, 0o644)); err != nil {
+		return r, err
 	}
-	switch err := attach(ctx, s, []string{"diff", "-u", "-F", "^define", "--label", "before", "--label", "after", before, after}); {
+	// The other containers end while the program runs.
+	j.background.Go(j.compiler.Close)
+	j.background.Go(j.memo.Close)
+	first := 0
+	if r.Program == images.Clang {
+		first = 1
+	}
+	args = slices.Concat([]string{r.Program}, slices.Insert(args, first, "-load", library))
+	err = j.Session.Call(ctx, session.Command{Args: args, Env: []string{"TCB_WATCH=" + watchList}, Stdout: u.Out, Stderr: u.Err})
+	if errors.As(err, &r.Status) {
+		return r, nil
+	} else if err != nil {
+		return r, err
+	}
+	hits, _ := j.view().ReadFile(watchList+".hits", nil)
+	for _, pass := range r.Passes {
+		r.Outcomes = append(r.Outcomes, w.outcome(pass, string(hits), len(r.Module.Functions) > 0))
+	}
+	if diff {
+		err = j.printDiff(ctx, r.Prepared)
+	}
+	return r, err
+}
+
+func (j *Job) printDiff(ctx context.Context, p Prepared) error {
+	u, before := j.Session.Host.UI, p.Module.Text
+	if p.Program == images.LLC {
+		// llc's own rendering of its input.
+		before = session.Work + "/before.mir"
+		if out, err := j.Session.Output(ctx, "llc", "-run-pass=none", p.Module.Path, "-o", before); err != nil {
+			return compile.Explain(err, "llc cannot print the input: %s", out)
+		}
+	}
+	args := []string{"diff", "-u", "-F", `^\(define\|name:\)`, "--label", "before", "--label", "after", before, afterPath}
+	switch err := j.Session.Call(ctx, session.Command{Args: args, Stdout: u.Out, Stderr: u.Err}); {
 	case err == nil:
-		s.Host.UI.Note("the pass changed nothing")
+		u.Note("the pass changed nothing")
 	case !errors.Is(err, session.ExitStatus(1)):
-		return err
+		return compile.Explain(err, "cannot compare the IR")
 	}
 	return nil
 }
 
-func attach(ctx context.Context, s *session.Session, args []string) error {
-	return s.Call(ctx, session.Command{Args: args, Stdout: s.Host.UI.Out, Stderr: s.Host.UI.Err})
+// Verdict returns what the user should be told of a run, and an error if it failed or the pipeline never held a pass.
+func (r Result) Verdict() (notes []string, err error) {
+	const killed = 137
+	switch {
+	case r.Status == killed:
+		return []string{"the program was killed, perhaps for lack of memory; see what the engine has with: tcb doctor"}, r.Status
+	case r.Status > 128 && len(r.Unregistered) > 0:
+		return []string{r.unregisteredNote()}, r.Status
+	case r.Status != 0:
+		return nil, r.Status
+	}
+	// Of several plugins that hook pipelines, one is enough.
+	held := slices.ContainsFunc(r.Outcomes, func(o Outcome) bool { return o != NotHeld })
+	for i, pass := range r.Passes {
+		name := pass.Name
+		if pass.Hooked {
+			name = "the pass"
+		}
+		switch outcome := r.Outcomes[i]; {
+		case outcome == NotHeld && !pass.Hooked:
+			return notes, fmt.Errorf("the pipeline never held %s: the plugin's callback accepts the name, but adds no pass", name)
+		case outcome == NotHeld && !held:
+			return notes, fmt.Errorf("the pipeline %s never held the pass, so it did not run; name the one that it hooks, as in --pass 'default<O0>' or --pass 'lto<O2>', and give any option or variable that its callback tests", pass.Name)
+		case outcome == Idle || outcome == Unknown && len(r.Module.Functions) == 0 && !r.moduleOnly():
+			if note := fmt.Sprintf("%s did not run, since it had nothing to work on: %s", name, r.whyIdle(pass)); !slices.Contains(notes, note) {
+				notes = append(notes, note)
+			}
+		}
+	}
+	return notes, nil
 }
 
-func python(script string, args ...string) []string {
-	return append([]string{"python3", "-IS", "-X", "pycache_prefix=" + session.Home + "/derived/bytecode", session.Scripts + "/python/" + script}, args...)
-}
-
-// EmitIR compiles a C or C++ input with a session's clang.
-func EmitIR(ctx context.Context, s *session.Session, input Input) ([]byte, error) {
-	var ir bytes.Buffer
-	err := s.Run(ctx, python("emit_ir.py", input.Path), nil, &ir, s.Host.UI.Err)
-	return ir.Bytes(), err
+func (r Result) whyIdle(pass Planned) string {
+	switch {
+	case len(r.Module.Functions) == 0:
+		return "the input defines no function"
+	case len(r.Module.Optnone) == len(r.Module.Functions):
+		return "every function of the input is marked optnone"
+	case pass.Level == discover.Loop:
+		return "the input has no loop"
+	}
+	return "no function or loop of the input reached it"
 }

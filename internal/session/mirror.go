@@ -18,7 +18,11 @@ import (
 
 // HostPath is where the host has a path of the session. For one in the image, Mirror must put it there.
 func (s *Session) HostPath(path string) string {
-	if path = filepath.Clean(path); InImage(path) {
+	path = filepath.Clean(path)
+	if onHost, ok := s.Mounts.OnHost(path); ok && Within(path, Work) {
+		return onHost
+	}
+	if InImage(path) {
 		return s.Host.Work.Path(workdir.Sources, ImageName(s.Image), path)
 	}
 	return path
@@ -26,6 +30,9 @@ func (s *Session) HostPath(path string) string {
 
 // OwnPath undoes HostPath. It also takes another image's mirror, where an editor may have kept a breakpoint.
 func (s *Session) OwnPath(path string) (string, bool) {
+	if work, ok := s.Mounts.OnHost(Work); ok && Within(path, work) {
+		return Work + path[len(work):], true
+	}
 	inside, ok := strings.CutPrefix(path, s.Host.Work.Path(workdir.Sources)+"/")
 	_, inside, _ = strings.Cut(inside, "/")
 	return "/" + inside, ok

@@ -101,6 +101,9 @@ func (h Host) open(ctx context.Context, spec Spec, takesFiles bool) (*Session, e
 		_ = s.Close()
 		return nil, err
 	}
+	if spec.Started != nil {
+		spec.Started(s)
+	}
 	return s, nil
 }
 
@@ -122,6 +125,11 @@ func (s *Session) mount(ctx context.Context) error {
 	var named []string
 	if s.user, named, err = userMounts(s.Spec, string(work)); err != nil {
 		return err
+	}
+	// A socket takes writes also on a read-only mount.
+	socket, _ := filepath.EvalSymlinks(strings.TrimPrefix(s.Host.Engine.Host, "unix://"))
+	if _, visible := s.user.OnHost(socket); visible {
+		s.user.put(engine.Mount{Source: os.DevNull, Target: socket, ReadOnly: true})
 	}
 	for _, m := range s.user {
 		info, _ := os.Stat(m.Source)

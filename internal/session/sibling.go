@@ -2,18 +2,23 @@ package session
 
 import (
 	"context"
+	"path/filepath"
 	"slices"
 
 	"github.com/tcb-dev/tcb/internal/engine"
 	"github.com/tcb-dev/tcb/internal/workdir"
 )
 
-// OpenBuilder starts a second container for a project's build. It shares Work, and sees the user's files read-only, except for
-// those in hidden. If replacement is not empty, that host directory takes the place of dir and is writable.
-func (s *Session) OpenBuilder(ctx context.Context, dir, replacement string, hidden []string) (*Session, error) {
-	var mounts Mounts
+// BuilderMounts returns the mounts of a container for a project's build. It shares Work, and has the user's files read-only, as far as
+// they hold one of the visible paths. If replacement is not empty, that host directory takes the place of dir and is writable.
+func (s *Session) BuilderMounts(visible []string, dir, replacement string) (mounts Mounts) {
 	for _, m := range s.user {
-		if m.ReadOnly = true; !slices.Contains(hidden, m.Target) && (replacement == "" || !Within(m.Target, dir)) {
+		m.ReadOnly = true
+		needed := m.Source == "" || slices.ContainsFunc(visible, func(path string) bool {
+			resolved, err := filepath.EvalSymlinks(path)
+			return err == nil && Within(resolved, m.Source)
+		})
+		if needed && (replacement == "" || !Within(m.Target, dir)) {
 			mounts = append(mounts, m)
 		}
 	}
@@ -27,6 +32,11 @@ func (s *Session) OpenBuilder(ctx context.Context, dir, replacement string, hidd
 	if _, ok := mounts.Find("/tmp"); !ok {
 		mounts = append(mounts, engine.Mount{Target: "/tmp"})
 	}
+	return mounts
+}
+
+// OpenBuilder starts a second container, with the result of BuilderMounts.
+func (s *Session) OpenBuilder(ctx context.Context, dir string, mounts Mounts) (*Session, error) {
 	return s.openSibling(ctx, Spec{Image: s.Image, Dir: dir, Env: append([]string{"HOME=" + Scratch}, s.Env...)}, mounts)
 }
 

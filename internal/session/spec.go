@@ -28,6 +28,8 @@ type Spec struct {
 	Scripts []fs.FS
 	// ProtectGit makes .git read-only, for a session that runs a project's code. Hooks would run on the host.
 	ProtectGit bool
+	// Started, if set, is called once the session runs, to offer it services.
+	Started func(*Session)
 }
 
 // RealPath returns the absolute path, with no symbolic link in it.

@@ -29,6 +29,7 @@ func Run(ctx context.Context, u *ui.UI, settings project.Session, command []stri
 	defer closeStore()
 	spec := settings.Spec(image)
 	// The scripts for passes also set up a gdb that the user starts by hand.
-	spec.Scripts = append([]fs.FS{scripts}, pass.Scripts...)
+	spec.Scripts = []fs.FS{scripts}
+	spec = pass.WithPrinters(spec)
 	return project.Host(s, u).Command(ctx, spec, command)
 }

@@ -1,7 +1,6 @@
 """What the plans for a pass and for a device share."""
 
 import os
-import re
 import sys
 from typing import Any
 
@@ -27,16 +26,6 @@ def execute(debugger: Any, command: str) -> bool:
     print(result.GetOutput() or "", end="", flush=True)
     print(result.GetError() or "", end="", file=sys.stderr, flush=True)
     return bool(result.Succeeded())
-
-
-def break_at(target: Any, text: str) -> Any:
-    """Set the breakpoint that a --break asks for."""
-    where, _, condition = text.partition(" if ")
-    line = re.fullmatch(r"(.*[^:]):(\d+)", where)
-    breakpoint_ = target.BreakpointCreateByLocation(line[1], int(line[2])) if line else target.BreakpointCreateByName(where)
-    if condition:
-        breakpoint_.SetCondition(condition)
-    return breakpoint_
 
 
 def set_breakpoint(target: Any, place: Breakpoint) -> Any:

@@ -1,13 +1,19 @@
 """Print LLVM's values, types, modules, metadata and loops as IR, and tell which IR function a frame works on."""
 
+import os
 from collections.abc import Iterator
 from functools import cache
 
 import gdb
 from ir_kinds import KINDS, PLACED, UNREADABLE, describe_call
+from messages import Entry
 
 REFERENCES = (gdb.TYPE_CODE_REF, gdb.TYPE_CODE_RVALUE_REF)
 MAX_FRAMES = 64
+ET_DYN = 3
+
+# The function that prints IR, once its library is to be preloaded.
+printer: Entry | None = None
 
 
 def base_of(type_: gdb.Type) -> tuple[int, int] | None:
@@ -35,21 +41,25 @@ def locate(value: gdb.Value, through: tuple[int, ...]) -> tuple[int, int] | None
     return None if address is None else (found[0], int(address) + found[1])
 
 
-@cache
-def printer_address(pid: int) -> int | None:
-    """Look in the printer alone: a search of all symbols would have gdb index all of LLVM's names."""
-    for line in (gdb.execute("info proc mappings", to_string=True) or "").splitlines():
-        if line.endswith("/ir_printer.so"):
-            import native
+def loaded_address(entry: Entry) -> int:
+    """Where the process has a function, or 0. A search by name would have gdb index all of LLVM's names."""
+    path = os.path.realpath(entry["library"])
+    with open(f"/proc/{gdb.selected_inferior().pid}/maps") as maps:
+        start = next((int(line.partition("-")[0], 16) for line in maps if line.rstrip("\n").endswith(" " + path)), None)
+    with open(path, "rb") as file:
+        relocated = int.from_bytes(file.read(18)[16:], "little") == ET_DYN
+    return 0 if start is None else entry["address"] + start * relocated
 
-            return int(line.split()[0], 16) + native.offset("ir_printer", "tcb_describe")
-    return None
+
+@cache
+def printer_address(pid: int) -> int:
+    return loaded_address(printer) if printer else 0
 
 
 def describe(kind: int, address: int, names_only: bool) -> str | None:
     inferior = gdb.selected_inferior()
     function = printer_address(inferior.pid)
-    if function is None:
+    if not function:
         return None
     answer = int(gdb.parse_and_eval(describe_call(function, kind, address, names_only)))
     length = int.from_bytes(inferior.read_memory(answer, 8), "little", signed=True)

@@ -2,16 +2,14 @@
 
 import os
 import shlex
-from typing import Any
+import traceback
 
 import gdb
+import gdb_ir
 import gdb_setup
-from common import Failure
-from ir_kinds import Entry, rebuild, wait_for_plan
-
-
-def say(text: str) -> None:
-    gdb.write(f"tcb: {text}\n", gdb.STDERR)
+from client import get_plan, report
+from common import Failure, say
+from messages import Breakpoint, Entry, Plan, Status
 
 
 def c_string(text: str) -> str:
@@ -20,11 +18,26 @@ def c_string(text: str) -> str:
 
 def break_at(entry: Entry) -> gdb.Breakpoint:
     """Go by the line where that is enough: for its first lookup by name, gdb sorts all of LLVM's names, for seconds."""
-    if not entry["file"]:
-        return gdb.Breakpoint(function=entry["symbol"])
     if entry["alone_on_line"]:
         return gdb.Breakpoint(source=entry["file"], line=entry["line"])
-    return gdb.Breakpoint(source=entry["file"], function=entry["function"])
+    if entry["file"]:
+        return gdb.Breakpoint(source=entry["file"], function=entry["function"])
+    if entry["symbol"] or not entry["address"]:
+        return gdb.Breakpoint(function=entry["symbol"] or entry["function"])
+    # One of LLVM's legacy passes, in an anonymous namespace.
+    address = gdb_ir.loaded_address(entry)
+    block = gdb.block_for_pc(address)
+    if block and block.function:
+        return gdb.Breakpoint(source=block.function.symtab.filename, function=block.function.name.rpartition("(")[0])
+    return gdb.Breakpoint(f"*{address:#x}")
+
+
+def key_of(entry: Entry) -> str:
+    return entry["symbol"] or entry["function"]
+
+
+def place_of(entry: Entry) -> tuple[str, int, bool]:
+    return entry["file"], entry["line"], entry["alone_on_line"]
 
 
 class Settings:
@@ -40,14 +53,14 @@ class Settings:
 
 
 class Session:
-    def __init__(self, plan: dict[str, Any]) -> None:
+    def __init__(self, plan: Plan) -> None:
         self.plan = plan
-        # Each breakpoint that was asked for, with the words to name it by.
-        self.asked: list[tuple[gdb.Breakpoint, str]] = []
-        self.stopped = self.restarting = False
+        self.breaks: list[tuple[Breakpoint, gdb.Breakpoint]] = []
         self.entries: dict[str, tuple[Entry, gdb.Breakpoint]] = {}
+        # The entries that have no breakpoint yet, and what their last one had.
+        self.unset = list(plan["entries"])
         self.moved: dict[str, Settings] = {}
-        self.unset = list(plan["entries"] or ())
+        self.stopped = self.restarting = False
         gdb.events.new_objfile.connect(self.on_new_objfile)
         gdb.events.exited.connect(self.on_exit)
         gdb.events.stop.connect(self.on_stop)
@@ -57,59 +70,70 @@ class Session:
         return " && ".join(parts + ([f"({own})"] if own else []))
 
     def on_new_objfile(self, event: gdb.NewObjFileEvent) -> None:
-        """Set the entries when their plugin is loaded. A pending breakpoint would be looked up at every library."""
-        for entry in [e for e in self.unset if e["plugin"] == event.new_objfile.username]:
+        """Set the entries when their code is loaded. A pending breakpoint would be looked up at every library."""
+        loaded = event.new_objfile.username or ""
+        for entry in list(self.unset):
+            # LLVM's own code is in the program, which is there when the first library is, or in a library that comes with that one.
+            in_program = entry["library"] in ("", self.plan["program"]) and loaded == self.plan["printer"]["library"]
+            if not in_program and entry["library"] != loaded:
+                continue
             self.unset.remove(entry)
             breakpoint_ = break_at(entry)
-            if self.condition() and not breakpoint_.pending:
+            if self.condition():
                 breakpoint_.condition = self.condition()
-            if old := self.moved.pop(entry["symbol"], None):
+            if old := self.moved.pop(key_of(entry), None):
                 old.restore(breakpoint_)
-            self.entries[entry["symbol"]] = entry, breakpoint_
-            self.asked.append((breakpoint_, entry["function"]))
+            self.entries[key_of(entry)] = entry, breakpoint_
 
-    def follow(self, entries: dict[str, Entry]) -> None:
-        """After an edit, have each entry that is now on another line set again."""
-        for symbol, (entry, breakpoint_) in list(self.entries.items()):
-            if breakpoint_.is_valid() and entries.get(symbol, entry) != entry:
-                self.moved[symbol] = Settings(breakpoint_)
-                self.unset.append(entries[symbol])
+    def follow(self, plan: Plan) -> None:
+        """After an edit, set again each entry that is new or on another line."""
+        now = {key_of(entry): entry for entry in plan["entries"]}
+        for key, (entry, breakpoint_) in list(self.entries.items()):
+            if breakpoint_.is_valid() and (key not in now or place_of(now[key]) != place_of(entry)):
+                self.moved[key] = Settings(breakpoint_)
                 breakpoint_.delete()
+                del self.entries[key]
+        self.plan, self.unset = plan, [entry for key, entry in now.items() if key not in self.entries]
 
     def set_breaks(self) -> None:
-        for text in self.plan["breaks"] or ():
-            where, _, own = text.partition(" if ")
-            condition = self.condition(own)
+        for asked in self.plan["breaks"]:
+            where = asked["function"] or f"-source {shlex.quote(asked['file'])} -line {asked['line']}"
+            condition = self.condition(asked["condition"])
             # Captured, since gdb would remark that the plugin is not loaded yet.
             gdb.execute(f"break {where} if {condition}" if condition else f"break {where}", to_string=True)
-            self.asked.append((gdb.breakpoints()[-1], text))
+            self.breaks.append((asked, gdb.breakpoints()[-1]))
+
+    def statuses(self) -> list[Status]:
+        named = [(entry["function"], b, True) for entry, b in self.entries.values()] + [(asked["text"], b, False) for asked, b in self.breaks]
+        return [
+            {"name": name, "locations": 0 if b.pending else len(b.locations), "hits": b.hit_count, "entry": entry}
+            for name, b, entry in named
+            if b.is_valid() and b.enabled
+        ]
 
     def on_stop(self, _: gdb.StopEvent) -> None:
         if not self.stopped:
-            for name in [name for b, name in self.asked if b.is_valid() and b.pending]:
-                say(f"the breakpoint {name} matches no code")
+            report({"stopped": True, "ended": False, "breakpoints": self.statuses()})
         self.stopped = True
 
     def on_exit(self, _: gdb.ExitedEvent) -> None:
-        if self.restarting:
-            return
-        missed = [(b, name) for b, name in self.asked if b.is_valid() and b.enabled and not b.hit_count]
-        if self.plan["entries"] and len(missed) < len(self.asked):
-            return
-        for breakpoint_, name in missed:
-            say(f"the breakpoint {name} " + ("was never hit" if breakpoint_.locations else "matches no code"))
+        if not self.restarting:
+            report({"stopped": self.stopped, "ended": True, "breakpoints": self.statuses()})
 
     def run(self) -> None:
         if gdb.selected_inferior().pid:
             self.restarting = True
             gdb.execute("with confirm off -- kill", to_string=True)
             self.restarting = False
+        if os.path.realpath(self.plan["program"]) != gdb.current_progspace().filename:
+            gdb.execute("with confirm off -- file " + self.plan["program"], to_string=True)
+        gdb_setup.preload(self.plan["printer"])
+        gdb.execute("set args " + shlex.join(self.plan["args"]))
+        self.stopped = False
         gdb.execute("run")
 
     def start(self) -> bool:
         """Run to the first stop and then the user's commands. Return whether all went well."""
-        gdb_setup.preload_printer()
-        gdb.execute("set args " + shlex.join(self.plan["args"]))
         try:
             self.set_breaks()
             self.run()
@@ -117,11 +141,10 @@ class Session:
             say(str(error))
             return False
         if not self.stopped:
-            say("the program ended without stopping")
             return False
         gdb.execute("set language auto", to_string=True)
         worked = True
-        for command in self.plan["commands"] or ():
+        for command in self.plan["commands"]:
             try:
                 gdb.execute(command)
             except gdb.error as error:
@@ -131,8 +154,8 @@ class Session:
 
 
 class Rerun(gdb.Command):
-    """Recompile the pass if it has changed, and run it again with the same breakpoints.
-    If it does not compile, the session stays as it is."""
+    """Recompile the pass and its input if they have changed, and run it again with the same breakpoints.
+    If that fails, the session stays as it is."""
 
     def __init__(self, session: Session) -> None:
         super().__init__("rerun", gdb.COMMAND_RUNNING)
@@ -142,7 +165,7 @@ class Rerun(gdb.Command):
         self.dont_repeat()
         gdb.flush()
         try:
-            self.session.follow(rebuild(self.session.plan))
+            self.session.follow(get_plan("rebuild"))
         except Failure as failure:
             raise gdb.GdbError(f"{failure}; the session is unchanged") from None
         # This makes gdb forget the source text that it has read.
@@ -154,11 +177,16 @@ def main() -> None:
     # gdb would otherwise look up main by name to learn the language.
     gdb.execute("set language c++")
     gdb.execute("file " + os.environ["TCB_PROGRAM"], to_string=True)
-    session = Session(wait_for_plan())
-    Rerun(session)
-    worked = session.start()
-    if session.plan["batch"]:
+    plan = get_plan("plan")
+    try:
+        session = Session(plan)
+        Rerun(session)
+        worked = session.start()
+    except Exception:
+        traceback.print_exc()
+        worked = False
+    if plan["batch"]:
         gdb.flush()
         gdb.flush(gdb.STDERR)
-        # The container's end takes opt with it, sooner than gdb would free its tables.
+        # The container's end takes the program with it, sooner than gdb would free its tables.
         os._exit(0 if worked else 1)

@@ -8,18 +8,19 @@ import sys
 import gdb
 import gdb_containers
 import gdb_ir
+from client import get_plan
 from common import PREFIX
 from ir_kinds import CRASH_SIGNALS, frame_that_matters, is_plugin
+from messages import Entry
 
 MAX_FRAMES = 200
 LLVM_PROGRAMS = {os.path.realpath(f"{PREFIX}/bin/{name}") for name in ("opt", "llc", "clang")}
 WRAPPER = "env LD_PRELOAD="
 
 
-def preload_printer() -> None:
-    import native
-
-    gdb.execute(f"set exec-wrapper {WRAPPER}{native.library('ir_printer')}")
+def preload(printer: Entry) -> None:
+    gdb_ir.printer = printer
+    gdb.execute(f"set exec-wrapper {WRAPPER}{printer['library']}")
 
 
 def on_new_objfile(event: gdb.NewObjFileEvent) -> None:
@@ -31,7 +32,7 @@ def on_new_objfile(event: gdb.NewObjFileEvent) -> None:
     if event.new_objfile.filename != gdb.current_progspace().filename or os.environ.get("TCB_PROGRAM"):
         return
     if os.path.realpath(event.new_objfile.filename or "") in LLVM_PROGRAMS:
-        preload_printer()
+        preload(get_plan("printer")["printer"])
     elif WRAPPER in (gdb.execute("show exec-wrapper", to_string=True) or ""):
         gdb.execute("unset exec-wrapper")
 

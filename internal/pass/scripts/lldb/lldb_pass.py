@@ -1,7 +1,9 @@
 """Carry out the plan for a pass in lldb: for the terminal, with the command rerun, or for an editor."""
 
 import os
+import signal
 import sys
+import traceback
 from typing import Any
 
 sys.path[:0] = ["/tcb/session/python"]
@@ -10,10 +12,11 @@ sys.pycache_prefix = "/tcb/cache/derived/bytecode"
 import lldb
 import lldb_common
 import lldb_ir
-import native
+from client import get_plan, report
 from common import Failure, say
-from ir_kinds import CRASH_SIGNALS, frame_that_matters, is_plugin, rebuild, wait_for_plan
-from lldb_common import break_at, execute, stops_at_entry
+from ir_kinds import CRASH_SIGNALS, frame_that_matters, is_plugin
+from lldb_common import execute, set_breakpoint, stops_at_entry
+from messages import Entry, Plan, Status
 
 MAX_FRAMES = 200
 # Without arguments, whose summaries would be pages of IR.
@@ -29,8 +32,9 @@ SETUP = [
     "command script add --function lldb_pass.go tcb-go",
 ]
 
-plan: dict[str, Any] = {}
-asked: list[tuple[Any, str]] = []
+plan: Plan
+# The breakpoints that tcb has set, each by its name, with whether it is one of the pass's entries.
+asked: dict[str, tuple[Any, str, bool]] = {}
 
 
 def only_in_function(frame: Any, _location: object, _: object) -> bool:
@@ -46,11 +50,11 @@ class SelectFrame:
     def handle_stop(self, context: Any, stream: Any) -> bool:
         thread = context.GetThread()
         if thread.GetStopReason() == lldb.eStopReasonSignal:
-            signal = context.GetProcess().GetUnixSignals().GetSignalAsCString(thread.GetStopReasonDataAtIndex(0))
-            if signal in CRASH_SIGNALS:
+            name = context.GetProcess().GetUnixSignals().GetSignalAsCString(thread.GetStopReasonDataAtIndex(0))
+            if name in CRASH_SIGNALS:
                 frames = [f for f in map(thread.GetFrameAtIndex, range(MAX_FRAMES)) if f.IsValid()]
                 chosen = frame_that_matters([summary(frame) for frame in frames])
-                stream.Print(f"tcb: frame {chosen} led to this {signal}:\n{frames[chosen]}\n")
+                stream.Print(f"tcb: frame {chosen} led to this {name}:\n{frames[chosen]}\n")
                 thread.SetSelectedFrame(chosen)
         return True
 
@@ -63,13 +67,36 @@ def summary(frame: Any) -> tuple[str, str, bool]:
     return frame.GetFunctionName() or "", frame.GetLineEntry().GetFileSpec().fullpath or "", is_plugin(path_of(frame.GetModule()))
 
 
+def break_at(target: Any, entry: Entry) -> Any:
+    if entry["symbol"] or not entry["address"]:
+        return target.BreakpointCreateByName(entry["symbol"] or entry["function"])
+    # One of LLVM's legacy passes, in an anonymous namespace.
+    module = next(m for m in target.modules if os.path.realpath(path_of(m)) == os.path.realpath(entry["library"]))
+    address = module.ResolveFileAddress(entry["address"])
+    address.OffsetAddress(address.GetFunction().GetPrologueByteSize())
+    return target.BreakpointCreateBySBAddress(address)
+
+
 def set_breakpoints(target: Any, at_entry: bool) -> None:
-    for entry in (plan["entries"] or ()) if at_entry else ():
-        asked.append((target.BreakpointCreateByName(entry["symbol"]), entry["function"]))
-    for text in plan["breaks"] or ():
-        asked.append((break_at(target, text), text))
-    for breakpoint_, _ in asked if plan["function"] else ():
+    """Set those of the plan that are new, and delete the entries that an edit has removed."""
+    entries = {entry["symbol"] or entry["function"]: entry for entry in plan["entries"] if at_entry}
+    for key, (breakpoint_, _, is_entry) in list(asked.items()):
+        if is_entry and key not in entries:
+            target.BreakpointDelete(breakpoint_.GetID())
+            del asked[key]
+    new = {key: (break_at(target, entry), entry["function"], True) for key, entry in entries.items() if key not in asked}
+    new |= {b["text"]: (set_breakpoint(target, b), b["text"], False) for b in plan["breaks"] if b["text"] not in asked}
+    for breakpoint_, _, _ in new.values() if plan["function"] else ():
         breakpoint_.SetScriptCallbackFunction("lldb_pass.only_in_function")
+    asked.update(new)
+
+
+def statuses() -> list[Status]:
+    return [
+        {"name": name, "locations": b.GetNumLocations(), "hits": b.GetHitCount(), "entry": is_entry}
+        for b, name, is_entry in asked.values()
+        if b.IsValid() and b.IsEnabled()
+    ]
 
 
 def launch(debugger: Any) -> bool:
@@ -80,8 +107,9 @@ def launch(debugger: Any) -> bool:
     # lldb would take a library of the same path for the one that it has read.
     for module in [m for m in target.modules if is_plugin(path_of(m))]:
         target.RemoveModule(module)
+    set_breakpoints(target, True)
     info = lldb.SBLaunchInfo(plan["args"])
-    info.SetEnvironmentEntries([*(f"{k}={v}" for k, v in os.environ.items()), f"LD_PRELOAD={native.library('ir_printer')}"], False)
+    info.SetEnvironmentEntries([*(f"{k}={v}" for k, v in os.environ.items()), "LD_PRELOAD=" + plan["printer"]["library"]], False)
     info.SetLaunchFlags(lldb.eLaunchFlagDisableASLR)
     info.SetWorkingDirectory(os.getcwd())
     for descriptor in (1, 2):
@@ -92,23 +120,22 @@ def launch(debugger: Any) -> bool:
         say(f"lldb cannot start the program: {error.GetCString()}")
         return False
     stopped = bool(process.GetState() == lldb.eStateStopped)
-    for breakpoint_, name in asked:
-        if breakpoint_.IsValid() and (not breakpoint_.GetNumLocations() or not stopped):
-            say(f"the breakpoint {name} " + ("was never hit" if breakpoint_.GetNumLocations() else "matches no code"))
     if stopped:
         execute(debugger, "frame select")
-    else:
-        say("the program ended without stopping")
-    return stopped
+    return report({"stopped": stopped, "ended": not stopped, "breakpoints": statuses()})
 
 
 def rerun(debugger: Any, _command: str, result: Any, _: object) -> None:
-    """Recompile the pass if it has changed, and run it again with the same breakpoints."""
+    """Recompile the pass and its input if they have changed, and run it again with the same breakpoints."""
+    global plan
     try:
-        rebuild(plan)
+        rebuilt = get_plan("rebuild")
+        if rebuilt["program"] != plan["program"]:
+            raise Failure(f"the pass now runs in {os.path.basename(rebuilt['program'])}, so start the command again")
     except Failure as failure:
         result.SetError(f"{failure}; the session is unchanged")
         return
+    plan = rebuilt
     was_async = debugger.GetAsync()
     debugger.SetAsync(False)
     if not launch(debugger):
@@ -118,22 +145,33 @@ def rerun(debugger: Any, _command: str, result: Any, _: object) -> None:
 
 def start(debugger: Any, _command: str, _result: object, _: object) -> None:
     """Run the plan of tcb pass debug."""
+    global plan
     was_async = debugger.GetAsync()
     debugger.SetAsync(False)
     target = debugger.CreateTarget(os.environ["TCB_PROGRAM"])
-    debugger.GetCommandInterpreter().HandleCommand("target stop-hook add -P lldb_pass.SelectFrame", lldb.SBCommandReturnObject())
-    execute(debugger, "command script add --function lldb_pass.rerun rerun")
-    plan.update(wait_for_plan())
-    set_breakpoints(target, not plan["breaks"])
-    worked = launch(debugger) and all([execute(debugger, command) for command in plan["commands"] or ()])
+    plan = get_plan("plan")
+    try:
+        if plan["program"] != os.environ["TCB_PROGRAM"]:
+            debugger.DeleteTarget(target)
+            target = debugger.CreateTarget(plan["program"])
+        debugger.GetCommandInterpreter().HandleCommand("target stop-hook add -P lldb_pass.SelectFrame", lldb.SBCommandReturnObject())
+        execute(debugger, "command script add --function lldb_pass.rerun rerun")
+        worked = launch(debugger) and all([execute(debugger, command) for command in plan["commands"]])
+    except Exception:
+        traceback.print_exc()
+        worked = False
     if plan["batch"]:
+        # Without its debugger, the program would run into a breakpoint and report a crash.
+        if target.GetProcess().is_alive:
+            os.kill(target.GetProcess().GetProcessID(), signal.SIGKILL)
         os._exit(0 if worked else 1)
     debugger.SetAsync(was_async)
 
 
 def go(debugger: Any, entry: str, _result: object, _: object) -> None:
     """For the adapter: set the first stop."""
-    plan.update(wait_for_plan())
+    global plan
+    plan = get_plan("plan")
     target = debugger.GetSelectedTarget()
     # In an editor nobody types the star.
     execute(debugger, "type summary delete lldb_pass.lldb_ir.is_ir")

@@ -4,6 +4,8 @@
 #include "llvm/Analysis/CallGraphSCCPass.h"
 #include "llvm/Analysis/LazyCallGraph.h"
 #include "llvm/Analysis/LoopInfo.h"
+#include "llvm/IR/Constants.h"
+#include "llvm/IR/Instructions.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/raw_ostream.h"
 
@@ -94,6 +96,27 @@ static void printIR(raw_ostream &OS, Kind K, const void *Object) {
   }
 }
 
+// Writes straight to the Answer, so that what there is of the text survives the time limit.
+struct AnswerStream : raw_ostream {
+  AnswerStream() : raw_ostream(/*unbuffered=*/true) {}
+  uint64_t current_pos() const override { return Written; }
+  void write_impl(const char *Text, size_t Size) override {
+    size_t Fits = std::min(Size, TextLimit - NoteRoom - Written);
+    std::memcpy(Shared->Text + Written, Text, Fits);
+    Written += Fits;
+    if (Fits < Size)
+      finish("\n[cut at 1 MiB]\n");
+  }
+  static void finish(const char *Note) {
+    std::memcpy(Shared->Text + Written, Note, std::strlen(Note));
+    Shared->Length = Written + std::strlen(Note);
+    _exit(0);
+  }
+  static const size_t NoteRoom = 64;
+  static size_t Written;
+};
+size_t AnswerStream::Written;
+
 // Returns an Answer, whose length is negative if the object could not be read.
 extern "C" const Answer *tcb_describe(long K, const void *Object, long NamesOnly) {
   int SavedErrno = errno;
@@ -106,19 +129,42 @@ extern "C" const Answer *tcb_describe(long K, const void *Object, long NamesOnly
     for (int Signal = 1; Signal < 32; ++Signal)
       signal(Signal, SIG_DFL);
     prctl(PR_SET_DUMPABLE, 0);
+    signal(SIGALRM, [](int) { AnswerStream::finish("\n[cut after 10 seconds]\n"); });
     close(1), close(2), alarm(TimeLimitSeconds);
-    std::string Text;
-    raw_string_ostream OS(Text);
+    AnswerStream OS;
     (NamesOnly ? printNames : printIR)(OS, static_cast<Kind>(K), Object);
-    OS.flush();
-    if (Text.size() > TextLimit)
-      Text = Text.substr(0, TextLimit - 16) + "\n[cut at 1 MiB]\n";
-    std::memcpy(Shared->Text, Text.data(), Text.size());
-    Shared->Length = Text.size();
-    _exit(0);
+    AnswerStream::finish("");
   }
   while (Child > 0 && syscall(SYS_wait4, Child, 0, __WALL, 0) < 0 && errno == EINTR) {
   }
   errno = SavedErrno;
   return Shared;
+}
+
+// An optimised LLVM has no code for its inline accessors, so a debugger could not call them. This gives each a copy.
+#define ACCESSORS(Const)                                                                                                                   \
+  __attribute__((used)) static void accessors(Const Module &M, Const Function &F, Const BasicBlock &B, Const Instruction &I, Const Use &U, \
+                                              Const Argument &A, Const CallBase &Call, Const BranchInst &Branch, Const PHINode &Phi,       \
+                                              Const LoadInst &Load, Const StoreInst &Store, Const Loop &L) {                               \
+    M.size(), M.empty(), M.getName(), M.begin(), M.getContext();                                                                           \
+    F.size(), F.empty(), F.front(), F.back(), F.getEntryBlock(), F.getParent(), F.arg_size(), F.arg_begin(), F.getReturnType();            \
+    F.getFunctionType(), F.isVarArg(), F.isIntrinsic(), F.getLinkage(), F.begin();                                                         \
+    B.size(), B.empty(), B.front(), B.back(), B.getParent(), B.getTerminator(), B.getSinglePredecessor(), B.getSingleSuccessor();          \
+    B.getNextNode(), B.getPrevNode(), B.getModule(), B.begin();                                                                            \
+    I.getParent(), I.getFunction(), I.getModule(), I.getNextNode(), I.getPrevNode(), I.getOpcode(), I.getOpcodeName(), I.getDebugLoc();    \
+    I.getOperand(0), I.getOperandUse(0), I.getNumOperands(), I.isTerminator(), I.isBinaryOp(), I.user_back();                              \
+    I.getType(), I.hasName(), I.hasOneUse(), I.use_empty(), I.getValueID(), I.stripPointerCasts();                                         \
+    U.get(), U.getUser(), A.getParent(), A.getArgNo();                                                                                     \
+    Call.getCalledFunction(), Call.getCalledOperand(), Call.getArgOperand(0), Call.arg_size(), Call.getOperand(0), Call.getNumOperands();  \
+    Branch.isConditional(), Branch.getCondition(), Branch.getSuccessor(0), Branch.getNumSuccessors();                                      \
+    Phi.getNumIncomingValues(), Phi.getIncomingValue(0), Phi.getIncomingBlock(0u), Load.getPointerOperand(), Store.getPointerOperand();    \
+    Store.getValueOperand(), L.getHeader(), L.getLoopDepth(), L.getNumBlocks(), L.getParentLoop();                                         \
+  }
+ACCESSORS()
+ACCESSORS(const)
+
+__attribute__((used)) static void accessors(const Type &T, const ConstantInt &C, const BinaryOperator &B, const CmpInst &Cmp, StringRef S) {
+  T.isIntegerTy(), T.isPointerTy(), T.isVoidTy(), T.isFloatingPointTy(), T.getTypeID(), T.getIntegerBitWidth();
+  C.getZExtValue(), C.getSExtValue(), C.isZero(), C.isOne(), B.getOperand(0), B.getOpcode(), Cmp.getOperand(0), Cmp.getPredicate();
+  S.size(), S.empty(), S.data();
 }

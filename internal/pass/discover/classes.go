@@ -1,0 +1,120 @@
+package discover
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// These match demangled names. The first group is the class.
+var (
+	newEntry      = regexp.MustCompile(`^(.*)::run\(llvm::(Function|Module|Loop|LoopNest|LazyCallGraph::SCC)(?: const)?&, llvm::AnalysisManager<`)
+	legacyEntry   = regexp.MustCompile(`^(.*)::runOn(?:Function|MachineFunction|Module|Loop|SCC|BasicBlock|Region)\(llvm::`)
+	consumerEntry = regexp.MustCompile(`^(.*)::Handle(?:TopLevelDecl|TranslationUnit)\(clang::`)
+	actionEntry   = regexp.MustCompile(`^(.*)::CreateASTConsumer\(clang::`)
+	// The new manager wraps each pass in a model, whose run stays a function in an optimised build too.
+	modelRun  = regexp.MustCompile(`^llvm::detail::PassModel<llvm::(Function|Module|Loop|LoopNest|LazyCallGraph::SCC), (.*?), llvm::(?:PreservedAnalyses|AnalysisManager<).*>::run\(`)
+	modelMade = regexp.MustCompile(`^llvm::detail::PassModel<.*>::PassModel\(`)
+	// An analysis is registered through a model, and asked for through getResult.
+	analysisModel = regexp.MustCompile(`llvm::detail::AnalysisPassModel<llvm::[\w:]+, (.*?), llvm::(?:PreservedAnalyses|AnalysisManager<)`)
+	analysisAsked = regexp.MustCompile(`>::getResult<(.*)>\(llvm::`)
+	analysisKey   = regexp.MustCompile(`^(.*)::Key$`)
+	anyName       = regexp.MustCompile(`.*`)
+	// The classes of LLVM's headers that only hold other passes. Their code is compiled into every plugin.
+	holder = regexp.MustCompile(`^(clang::|llvm::(detail::|PassManager<|\w+(Adaptor|Proxy|Impl)\b|(Require|Invalidate)AnalysisPass<|RepeatedPass<))`)
+)
+
+// own leaves out the functions of LLVM's own classes.
+func own(matches []match) []match {
+	return slices.DeleteFunc(matches, func(m match) bool { return holder.MatchString(m.groups[1]) })
+}
+
+func classes(matches []match) (names []string) {
+	for _, m := range matches {
+		names = append(names, m.groups[1])
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+var unitLevels = map[string]Level{"Module": Module, "LazyCallGraph::SCC": CGSCC, "Function": Function, "Loop": Loop, "LoopNest": Loop}
+
+// holds reports whether a manager of one level can hold a pass of another, through adaptors.
+func (l Level) holds(inner Level) bool {
+	order := []Level{Module, CGSCC, Function, Loop}
+	return slices.Index(order, l) <= slices.Index(order, inner)
+}
+
+// analyses returns the analyses that the plugin asks for, other than LLVM's, and those that it registers.
+func (s *symbols) analyses() (asks, provides []string) {
+	asks = slices.DeleteFunc(classes(s.matching("9getResultI", analysisAsked)), func(class string) bool {
+		return strings.HasPrefix(class, "llvm::") && !slices.Contains(classes(s.matching("3KeyE", analysisKey)), class)
+	})
+	return asks, classes(s.matching("17AnalysisPassModel", analysisModel))
+}
+
+// newClasses is what the symbols tell of a plugin's passes for the new manager.
+type newClasses struct {
+	*symbols
+	transforms, analyses, models []match
+	// addsLLVMs says that it also puts passes of LLVM's in pipelines, which run none of its code.
+	addsLLVMs bool
+}
+
+func (s *symbols) newClasses() newClasses {
+	c := newClasses{symbols: s}
+	_, provided := s.analyses()
+	provided = append(provided, classes(s.matching("3KeyE", analysisKey))...)
+	for _, m := range own(s.matching("3runE", newEntry)) {
+		if slices.Contains(provided, m.groups[1]) {
+			c.analyses = append(c.analyses, m)
+		} else {
+			c.transforms = append(c.transforms, m)
+		}
+	}
+	for _, m := range s.matching("9PassModel", modelRun) {
+		// With the class first, as in the other matches.
+		m.groups[1], m.groups[2] = m.groups[2], m.groups[1]
+		switch class := m.groups[1]; {
+		case holder.MatchString(class):
+		case strings.HasPrefix(class, "llvm::") && !slices.Contains(classes(c.transforms), class):
+			c.addsLLVMs = true
+		default:
+			c.models = append(c.models, m)
+		}
+	}
+	return c
+}
+
+// describe fills in where a pass of a name and a level may start.
+func (c newClasses) describe(pass Pass) Pass {
+	within := func(matches []match) []uint64 {
+		return addresses(slices.DeleteFunc(slices.Clone(matches), func(m match) bool { return !pass.Level.holds(unitLevels[m.groups[2]]) }))
+	}
+	choices := [][]match{c.transforms, c.models, c.analyses}
+	if strings.HasPrefix(pass.Name, "require<") {
+		choices = [][]match{c.analyses}
+	}
+	for _, choice := range choices {
+		if pass.Entries = c.locate(within(choice)); len(pass.Entries) > 0 {
+			break
+		}
+	}
+	if models := within(c.models); !c.addsLLVMs && len(models) > 0 && !strings.HasPrefix(pass.Name, "require<") {
+		pass.Runs = slices.Concat(models, within(c.transforms))
+		// An optimised build has inlined some of the constructors.
+		if made := addresses(c.matching("9PassModel", modelMade)); len(c.transforms) >= len(c.models) {
+			pass.Adds = made
+		}
+	}
+	return pass
+}
+
+// skipsOptnone reports whether one of the passes lacks isRequired.
+func (c newClasses) skipsOptnone() bool {
+	var required []string
+	for _, m := range c.matching("10isRequired", anyName) {
+		required = append(required, strings.TrimSuffix(m.groups[0], "::isRequired()"))
+	}
+	return !c.defines("21RequiredPassInfoMixin") && slices.ContainsFunc(c.transforms, func(m match) bool { return !slices.Contains(required, m.groups[1]) })
+}

@@ -1,0 +1,12 @@
+// Reports the names of a plugin's actions for clang's front end.
+#include "probe.h"
+
+#include "clang/Frontend/FrontendPluginRegistry.h"
+
+__attribute__((constructor)) static void probe() {
+  Probe P;
+  for (const auto &Entry : clang::FrontendPluginRegistry::entries())
+    if (P.locate(&Entry).InPlugin)
+      P.report("pass", llvm::StringRef(Entry.getName()).str());
+  P.loaded();
+}

@@ -1,0 +1,179 @@
+package input
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/tcb-dev/tcb/images"
+	"github.com/tcb-dev/tcb/internal/memo"
+	"github.com/tcb-dev/tcb/internal/pass/compile"
+	"github.com/tcb-dev/tcb/internal/session"
+	"github.com/tcb-dev/tcb/internal/ui"
+)
+
+// Dir is where a session has what is made of the input.
+const Dir = session.Work + "/input"
+
+// Module is the input as one file that opt reads.
+type Module struct {
+	// Path is what to give opt, and Text has opt's own rendering of that.
+	Path, Text string
+	Triple     string
+	// Functions are those that it defines, and Optnone those of them with that attribute.
+	Functions, Optnone []string
+}
+
+// IsMachineIR reports whether the module is for llc alone.
+func (m Module) IsMachineIR() bool { return suffix(m.Path) == ".mir" }
+
+// Reader reads an input in a session.
+type Reader struct {
+	Input
+	Session *session.Session
+	Memo    *memo.Memo
+	UI      *ui.UI
+	// OptFlags are those of the user's arguments that decide how IR is read.
+	OptFlags []string
+	// Lender returns a toolchain whose clang compiles C for one that has none.
+	Lender func(context.Context) (images.Image, error)
+
+	dropped sync.Map
+}
+
+func (r *Reader) view() memo.View { return memo.View{Mounts: r.Session.Mounts} }
+
+func stem(path string) string { return strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)) }
+
+// Read compiles and links the input as it is on disk now. debugFlag, if not empty, goes to the compiles that choose no debug information.
+func (r *Reader) Read(ctx context.Context, debugFlag string) (Module, error) {
+	if debugFlag == "" {
+		for _, note := range r.Notes {
+			r.UI.Note("%s", note)
+		}
+	}
+	if err := r.view().Reset(Dir); err != nil {
+		return Module{}, err
+	}
+	paths, err := r.compileSources(ctx, debugFlag)
+	if err != nil {
+		return Module{}, err
+	}
+	for i, unit := range r.Units {
+		if !unit.isSource() {
+			if paths[i], err = r.withoutBOM(ctx, unit, paths[i]); err != nil {
+				return Module{}, err
+			}
+		}
+	}
+	module := Module{Path: paths[0], Text: Dir + "/before.ll"}
+	if len(paths) > 1 {
+		if module.Path, err = r.link(ctx, paths); err != nil {
+			return module, err
+		}
+	}
+	if module.IsMachineIR() {
+		text, err := r.view().ReadFile(r.Units[0].Path, nil)
+		return module.withSummary(bytes.NewReader(text)), err
+	}
+	if err := r.render(ctx, r.Units[0], module.Path, module.Text); err != nil {
+		return module, err
+	}
+	root, name, err := r.view().Root(module.Text)
+	if err != nil {
+		return module, err
+	}
+	defer root.Close()
+	text, err := root.Open(name)
+	if err != nil {
+		return module, err
+	}
+	defer text.Close()
+	return module.withSummary(text), nil
+}
+
+const bom = "\ufeff"
+
+// withoutBOM returns the path of a copy if the file starts with a byte order mark, which opt does not take.
+func (r *Reader) withoutBOM(ctx context.Context, unit Unit, path string) (string, error) {
+	file, err := r.Session.Files(ctx).Open(unit.Path)
+	if err != nil {
+		return "", err
+	}
+	start := make([]byte, len(bom))
+	if _, _ = file.ReadAt(start, 0); string(start) != bom {
+		return path, nil
+	}
+	text, err := r.view().ReadFile(unit.Path, nil)
+	path = Dir + "/" + memo.Digest(unit.Path)[:8] + "/" + filepath.Base(unit.Path)
+	return path, errors.Join(err, r.view().WriteFile(path, bytes.TrimPrefix(text, []byte(bom)), 0o644))
+}
+
+// render has opt read a unit's IR, and write it as text.
+func (r *Reader) render(ctx context.Context, unit Unit, path, output string) error {
+	var messages strings.Builder
+	args := slices.Concat([]string{"opt"}, r.OptFlags, []string{"-S", path, "-o", output})
+	err := r.Session.Call(ctx, session.Command{Args: args, Env: []string{"LLVM_DISABLE_SYMBOLIZATION=1"}, Stdout: &messages, Stderr: &messages})
+	if !errors.As(err, new(session.ExitStatus)) {
+		return err
+	}
+	name := compile.Nearby(r.Session.Dir, unit.Path)
+	content, _ := r.view().ReadFile(unit.Path, nil)
+	said := strings.NewReplacer("opt: ", "", path, name).Replace(messages.String())
+	return compile.Explain(err, "%s\n%s", rejection(name, content, said, r.Session.Image.Manifest.Facts), excerpt(said))
+}
+
+var (
+	definition = regexp.MustCompile(`^\s*define [^@\n]*@("[^"]*"|[^(]+)(.*)`)
+	attributes = regexp.MustCompile(`^\s*attributes (#\d+) = .*\boptnone\b`)
+	groupName  = regexp.MustCompile(`#\d+`)
+	triple     = regexp.MustCompile(`^\s*target triple = "(.*)"`)
+	escape     = regexp.MustCompile(`\\[0-9A-F]{2}`)
+)
+
+// withSummary reads the module's text.
+func (m Module) withSummary(text io.Reader) Module {
+	var groups [][]string
+	optnone := map[string]bool{}
+	for lines := bufio.NewReaderSize(text, 1<<16); ; {
+		line, err := lines.ReadBytes('\n')
+		switch start := bytes.TrimLeft(line, " "); {
+		case bytes.HasPrefix(start, []byte("define ")):
+			if match := definition.FindSubmatch(line); match != nil {
+				m.Functions, groups = append(m.Functions, unquote(string(match[1]))), append(groups, groupName.FindAllString(string(match[2]), -1))
+			}
+		case bytes.HasPrefix(start, []byte("attributes ")):
+			if match := attributes.FindSubmatch(line); match != nil {
+				optnone[string(match[1])] = true
+			}
+		case bytes.HasPrefix(start, []byte("target ")):
+			if match := triple.FindSubmatch(line); match != nil {
+				m.Triple = string(match[1])
+			}
+		}
+		if err != nil {
+			break
+		}
+	}
+	for i, name := range m.Functions {
+		if slices.ContainsFunc(groups[i], func(group string) bool { return optnone[group] }) {
+			m.Optnone = append(m.Optnone, name)
+		}
+	}
+	return m
+}
+
+func unquote(name string) string {
+	return escape.ReplaceAllStringFunc(strings.Trim(name, `"`), func(code string) string {
+		value, _ := strconv.ParseUint(code[1:], 16, 8)
+		return string([]byte{byte(value)})
+	})
+}
