@@ -145,17 +145,26 @@ func (s *symbols) readPlaces() {
 			return
 		}
 		dir, _ := unit.Val(dwarf.AttrCompDir).(string)
+		name, _ := unit.Val(dwarf.AttrName).(string)
 		lines, _ := data.LineReader(unit)
 		for row := new(dwarf.LineEntry); lines != nil && lines.Next(row) == nil; {
 			if starts[row.Address] && !row.EndSequence && row.File != nil {
 				starts[row.Address] = false
-				s.places[row.Address] = place{row.File.Name, row.Line}
-				if !filepath.IsAbs(row.File.Name) {
-					s.places[row.Address] = place{filepath.Join(dir, row.File.Name), row.Line}
-				}
+				s.places[row.Address] = place{fullName(row.File.Name, dir, name), row.Line}
 			}
 		}
 	}
+}
+
+// fullName makes a line table's file name absolute. In DWARF 5, Go joins the unit's directory even to an absolute name.
+func fullName(file, unitDir, unitName string) string {
+	switch {
+	case filepath.IsAbs(unitName) && file == filepath.Join(unitDir, unitName):
+		return unitName
+	case filepath.IsAbs(file):
+		return file
+	}
+	return filepath.Join(unitDir, file)
 }
 
 const maxCandidates = 200_000
