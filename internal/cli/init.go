@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"context"
-
 	"github.com/spf13/cobra"
 
 	"github.com/tcb-dev/tcb/internal/project"
@@ -18,24 +16,10 @@ func initCommand(u *ui.UI) *cobra.Command {
 		Example: "  tcb init\n  tcb init --editor vscode",
 		Args:    cobra.NoArgs,
 		RunE: inProject(func(cmd *cobra.Command, p *project.Project, _ []string) error {
-			return scaffold.Init(cmd.Context(), u, p.Dir, editor, indexPass)
+			return scaffold.Init(cmd.Context(), u, p.Dir, editor)
 		}),
 	}
 	cmd.Flags().StringVar(&editor, "editor", "", "also set up this `editor`: vscode or nvim")
 	completeWith(cmd, "editor", "vscode", "nvim")
 	return cmd
-}
-
-// indexPass is a scaffold.Indexer.
-func indexPass(ctx context.Context, u *ui.UI, p *project.Project) (err error) {
-	request, err := p.PassBuild(project.PassFlags{}, u.Display)
-	if err != nil {
-		return err
-	}
-	job, err := request.Open(ctx, u, false)
-	if err != nil {
-		return err
-	}
-	defer job.CloseInto(&err)
-	return job.Index(ctx)
 }

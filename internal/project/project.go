@@ -60,9 +60,6 @@ func (p *Project) AbsAll(paths []string) (all []string) {
 	return all
 }
 
-// Real is Abs with symbolic links resolved. The path must exist.
-func (p *Project) Real(path string) (string, error) { return filepath.EvalSymlinks(p.Abs(path)) }
-
 // join puts a relative path under dir. It keeps "link/..", which only the file system can resolve.
 func join(dir, path string) string {
 	if path == "" || filepath.IsAbs(path) {

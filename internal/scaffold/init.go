@@ -14,11 +14,8 @@ import (
 // editors maps each editor's name to the function that sets it up.
 var editors = map[string]func(writer, project.File) error{"vscode": writer.writeVSCode, "nvim": writer.writeNeovim}
 
-// Indexer writes compile_commands.json for the pass that a project's tcb.toml names.
-type Indexer func(context.Context, *ui.UI, *project.Project) error
-
 // Init writes a tcb.toml in dir unless there is one, and sets up an editor unless that is empty. It prints the name of each file that it writes.
-func Init(ctx context.Context, u *ui.UI, dir, editor string, index Indexer) error {
+func Init(ctx context.Context, u *ui.UI, dir, editor string) error {
 	if editor != "" && editors[editor] == nil {
 		return project.Usage("--editor takes vscode or nvim, not %q", editor)
 	}
@@ -37,28 +34,40 @@ func Init(ctx context.Context, u *ui.UI, dir, editor string, index Indexer) erro
 	if err := editors[editor](w, file); err != nil || len(file.Pass.Source) == 0 {
 		return err
 	}
-	err = checkToolchainIsBuilt(ctx, u, p)
-	if err == nil {
-		err = index(ctx, u, p)
-	}
-	if err != nil && ctx.Err() == nil {
+	if err := indexPass(ctx, u, p); err != nil && ctx.Err() == nil {
 		u.Note("clangd will find LLVM's headers after the first debug session, or after: tcb pass build")
 	}
 	return ctx.Err()
 }
 
-// checkToolchainIsBuilt fails if a session would first have to build or pull the toolchain that tcb.toml describes.
-func checkToolchainIsBuilt(ctx context.Context, u *ui.UI, p *project.Project) error {
-	settings, err := p.Session(project.SessionFlags{}, u.Display)
-	if err != nil || settings.Toolchain.Recipe == nil {
+// indexPass writes compile_commands.json for the project's pass, unless that would first build a toolchain.
+func indexPass(ctx context.Context, u *ui.UI, p *project.Project) (err error) {
+	request, err := p.PassBuild(project.PassFlags{}, u.Display)
+	if err != nil {
 		return err
 	}
-	s, err := store.Open(ctx, u.Display, store.Options{Cache: settings.Toolchain.Cache})
+	if err := checkToolchainIsBuilt(ctx, u, request.Toolchain); err != nil {
+		return err
+	}
+	job, err := request.Open(ctx, u, false)
+	if err != nil {
+		return err
+	}
+	defer job.CloseInto(&err)
+	return job.Index(ctx)
+}
+
+// checkToolchainIsBuilt fails if a session would first have to build or pull the toolchain that tcb.toml describes.
+func checkToolchainIsBuilt(ctx context.Context, u *ui.UI, toolchain project.Toolchain) error {
+	if toolchain.Recipe == nil {
+		return nil
+	}
+	s, err := store.Open(ctx, u.Display, store.Options{Cache: toolchain.Cache})
 	if err != nil {
 		return err
 	}
 	defer s.Close()
-	pinned, err := settings.Toolchain.Recipe.Pin(ctx, u.Display)
+	pinned, err := toolchain.Recipe.Pin(ctx, u.Display)
 	if err != nil {
 		return err
 	}

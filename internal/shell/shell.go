@@ -28,8 +28,8 @@ func Run(ctx context.Context, u *ui.UI, settings project.Session, command []stri
 	}
 	defer closeStore()
 	spec := settings.Spec(image)
-	// The scripts for passes also set up a gdb that the user starts by hand.
 	spec.Scripts = []fs.FS{scripts}
+	// The printers for IR also serve a gdb that the user starts by hand.
 	spec = pass.WithPrinters(spec)
 	return project.Host(s, u).Command(ctx, spec, command)
 }
