@@ -98,7 +98,7 @@ func TestErrorsNameTheirLine(t *testing.T) {
 		"\n[android]\n":                   ":2: unknown key android",
 		"path = 'x'":                      ":1: unknown key path",
 		"[pass]\nsource = 'a.cpp'":        ":2: this key takes a list of strings",
-		"[pass]\ninput = ['a.ll']":        ":2: this key takes a string",
+		"[pass]\nfunction = ['f']":        ":2: this key takes a string",
 		"[llvm]\ndebug = 'yes'":           ":2: this key takes true or false",
 		"My project\nformat = 1":          ":1: ",
 		"[pass]\ninput='a'\nInput='b'":    "the key pass.input twice",
