@@ -3,7 +3,7 @@ export CGO_ENABLED := 0
 export TCB_PUBLIC_HOSTS ?= off
 
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tcb-dev
-TEST_PACKAGES := python3 gcc libc6-dev binutils git libc++-16-dev clangd-16 emacs-nox elpa-dap-mode neovim apache2-utils
+TEST_PACKAGES := python3 gcc libc6-dev binutils git libc++-16-dev clangd-16 emacs-nox elpa-dap-mode neovim apache2-utils podman
 GO_TEST := TCB_TEST_LLVM10="$$(scripts/llvm10.sh "$(TOOLS)/llvm10")" scripts/with-engine.sh go test -count=1
 
 .PHONY: build install demo test test-source test-race test-faults test-engines bench bench-device bench-pull device device-stop lint pins manual release

@@ -4,6 +4,7 @@ package images
 import (
 	"fmt"
 	"strings"
+	"time"
 )
 
 // Paths in every image.
@@ -68,6 +69,8 @@ type Image struct {
 	Manifest Manifest `json:"manifest"`
 	// Tags are all the tags that tcb gave the image, shortest first.
 	Tags []string `json:"-"`
+	// Tagged is when the engine last tagged the image, if it records that.
+	Tagged time.Time `json:"-"`
 }
 
 // DigestTag names the image that has a digest in a cache.

@@ -74,6 +74,9 @@ func NDKName(revision string) string {
 type Source struct {
 	Name   string `json:"name"`
 	SHA256 string `json:"sha256"`
+	// Version is a Debian package's whole version, with its epoch, and Distro its Debian release. Older manifests have neither.
+	Version string `json:"version,omitempty"`
+	Distro  string `json:"distro,omitempty"`
 }
 
 // ParseManifest reads the value of ManifestLabel.

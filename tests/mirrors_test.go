@@ -99,6 +99,8 @@ func TestBuildsThroughBadMirrors(t *testing.T) {
 	r := engine.runner(t)
 	lldb := []string{"lldb", "--packaged"}
 	first := r.build(lldb).want(0).image()
+	// The SBOM has the epoch, which the package's file name lacks.
+	r.tcb("inspect", first.Tag, "--sbom").want(0, `"versionInfo": "1:19\.1`, `pkg:deb/debian/lldb-19@1(:|%3A)19\.1[^"]*distro=bookworm"`)
 	r.run("docker", "rmi", first.Tag).want(0)
 
 	m := &badMirrors{files: map[string]string{}, home: map[string]string{}, asked: map[string][]string{}}

@@ -76,6 +76,7 @@ func TestSharing(t *testing.T) {
 	t.Run("a digest names an image of any key", func(t *testing.T) { pinsOfOtherKeys(t, engine) })
 	t.Run("a push mends the cache", func(t *testing.T) { pushMends(t, engine) })
 	t.Run("a private authority and cut connections", func(t *testing.T) { registryBehindTLS(t, engine) })
+	t.Run("the last image built is the newest", func(t *testing.T) { lastBuiltIsNewest(engine.newcomer(t), engine.newcomer(t)) })
 	t.Run("faults", func(t *testing.T) { cacheFaults(t, engine) })
 }
 
@@ -214,14 +215,15 @@ the image's settings are `)+".*LD_PRELOAD")
 
 func TestSBOM(t *testing.T) {
 	image := lldbPackaged(t)
-	document, err := spdxjson.Read(strings.NewReader(runner{T: t}.tcb("inspect", image.Tag, "--sbom").want(0, `pkg:deb/debian/lldb-19@19\.1`).stdout))
+	document, err := spdxjson.Read(strings.NewReader(runner{T: t}.tcb("inspect", image.Tag, "--sbom").want(0, `pkg:deb/debian/lldb-19@(1:|1%3A)?19\.1`).stdout))
 	must(t, err)
 	must(t, spdxlib.ValidateDocument(document))
 	var listed []images.Source
 	for _, p := range document.Packages[1:] {
 		listed = append(listed, images.Source{Name: p.PackageFileName, SHA256: p.PackageChecksums[0].Value})
 	}
-	if !slices.Equal(listed, image.Manifest.Sources) || len(listed) < 100 {
+	same := func(a, b images.Source) bool { return a.Name == b.Name && a.SHA256 == b.SHA256 }
+	if !slices.EqualFunc(listed, image.Manifest.Sources, same) || len(listed) < 100 {
 		t.Errorf("listed: %v", listed)
 	}
 }

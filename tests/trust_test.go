@@ -5,6 +5,7 @@ package tests
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -165,5 +166,22 @@ func pushMends(t *testing.T, engine *privateEngine) {
 		damage()
 		r.build(nine, "--push").want(0)
 		r.pullAnew(nine, tag).want(0)
+	}
+}
+
+// lastBuiltIsNewest goes back and forth between two images with one short name. They come from the publisher's engine, which may be the same.
+func lastBuiltIsNewest(publisher, r runner) {
+	r.Helper()
+	defer r.removeNines()
+	cache, other := r.TempDir(), append(slices.Clone(nine), "--cmake", "OTHER=1")
+	for _, flags := range [][]string{nine, other} {
+		publisher.plant(flags...)
+		publisher.build(flags, "--cache", cache, "--push").want(0)
+		r.build(flags, "--cache", cache, "--cache-only").want(0)
+	}
+	for _, flags := range [][]string{nine, other, nine} {
+		if built, newest := r.build(flags).want(0).image(), r.tcb("inspect", "llvm-9-debug", "--json").want(0).image(); built.Key != newest.Key {
+			r.Errorf("built %s, and the short name means %s", built.Tag, newest.Tag)
+		}
 	}
 }

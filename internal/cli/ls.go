@@ -19,7 +19,7 @@ func lsCommand(u *ui.UI) *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return withStore(cmd.Context(), u, func(s store.Store) error {
-				list, err := s.Engine.Images(cmd.Context())
+				list, err := s.Images(cmd.Context())
 				if err != nil {
 					return err
 				}
@@ -44,7 +44,7 @@ func lsCommand(u *ui.UI) *cobra.Command {
 func completeToolchain(u *ui.UI) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, _ []string, _ string) (names []string, _ cobra.ShellCompDirective) {
 		_ = withStore(cmd.Context(), u, func(s store.Store) error {
-			list, err := s.Engine.Images(cmd.Context())
+			list, err := s.Images(cmd.Context())
 			for _, image := range list {
 				names = append(names, image.Manifest.ShortName(), image.Tag)
 			}

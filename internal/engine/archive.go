@@ -29,7 +29,14 @@ func (e *Engine) Load(ctx context.Context, archive io.Reader, tag string) error 
 	if _, failure, found := strings.Cut(said.String(), "Error unpacking image"); found {
 		return errors.Join(errors.New("the engine cannot unpack"+strings.TrimRight(failure, "\n")), e.Remove(context.WithoutCancel(ctx), tag))
 	}
-	return e.Touch(ctx, tag)
+	// Podman loads a tag under localhost, but sets and finds tags under docker.io. An image must not have both.
+	if info, _ := e.Info(); info.Podman && strings.Contains(said.String(), "localhost/"+tag) {
+		if err := e.Tag(ctx, "localhost/"+tag, tag); err != nil {
+			return err
+		}
+		return e.Remove(ctx, "localhost/"+tag)
+	}
+	return nil
 }
 
 // Save writes an image as a docker archive.

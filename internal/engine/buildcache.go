@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"regexp"
 
 	"github.com/moby/buildkit/client"
@@ -18,6 +19,9 @@ type BuildRecord struct {
 
 // BuildRecords returns, by ID, the builder's records whose description matches.
 func (e *Engine) BuildRecords(ctx context.Context, own *regexp.Regexp) (map[string]BuildRecord, error) {
+	if errors.Is(e.CanBuild(), ErrNoBuilder) {
+		return nil, nil
+	}
 	builder, err := e.Builder().dial(ctx)
 	if err != nil {
 		return nil, err

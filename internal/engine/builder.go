@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/docker/docker/api/types/versions"
 	"github.com/moby/buildkit/client"
 	// Each of these registers its scheme.
 	_ "github.com/moby/buildkit/client/connhelper/dockercontainer"
@@ -27,13 +28,36 @@ type Builder struct {
 	ping func(context.Context) error
 }
 
-// Builder returns the engine's own.
+// nativeGRPC is the API version that serves gRPC on the engine's socket, and deprecates /grpc and /session.
+const nativeGRPC = "1.53"
+
+// ErrNoBuilder says that the engine is Podman.
+var ErrNoBuilder = errors.New("tcb builds with BuildKit, which Podman lacks; name a buildkitd with --builder or TCB_BUILDER, or pull the image from a cache with --cache")
+
+// CanBuild returns an error unless the engine has a BuildKit.
+func (e *Engine) CanBuild() error {
+	info, err := e.Info()
+	if err == nil && info.Podman {
+		return ErrNoBuilder
+	}
+	return err
+}
+
+// Builder returns the engine's own BuildKit.
 func (e *Engine) Builder() *Builder {
+	upgrade := func(ctx context.Context, _ string) (net.Conn, error) {
+		return e.client.DialHijack(ctx, "/grpc", "h2c", nil)
+	}
 	dial := func(ctx context.Context) (*client.Client, error) {
-		return client.New(ctx, "",
-			client.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) {
-				return e.client.DialHijack(ctx, "/grpc", "h2c", nil)
-			}),
+		if !versions.LessThan(e.api, nativeGRPC) {
+			probe, err := upgrade(ctx, "")
+			if err != nil {
+				// The engine has dropped /grpc. With no dialer for sessions, they go through gRPC too.
+				return client.New(ctx, "", client.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return e.client.Dialer()(ctx) }))
+			}
+			probe.Close()
+		}
+		return client.New(ctx, "", client.WithContextDialer(upgrade),
 			client.WithSessionDialer(func(ctx context.Context, proto string, meta map[string][]string) (net.Conn, error) {
 				return e.client.DialHijack(ctx, "/session", proto, meta)
 			}),
@@ -81,7 +105,7 @@ func ConnectBuilder(ctx context.Context, address, certificates string) (*Builder
 	return b, nil
 }
 
-// security never sends sources to another machine in the clear.
+// security chooses TLS for every tcp address but loopback, so that sources never cross a network unencrypted.
 func security(u *url.URL, certificates string) []client.ClientOpt {
 	host := u.Hostname()
 	switch {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"errors"
@@ -73,7 +74,7 @@ func (e *Engine) Start(ctx context.Context, spec ContainerSpec) (*Container, err
 	var sweep sync.WaitGroup
 	sweep.Go(func() { e.removeOrphans(ctx) })
 	defer sweep.Wait()
-	created, err := e.client.ContainerCreate(ctx, config, host, nil, nil, "")
+	created, err := e.create(ctx, config, *host)
 	if err != nil && strings.Contains(err.Error(), "bind source path does not exist") {
 		return nil, fmt.Errorf("%w: %w", ErrUnshared, err)
 	} else if err != nil {
@@ -85,6 +86,10 @@ func (e *Engine) Start(ctx context.Context, spec ContainerSpec) (*Container, err
 	}
 	if err == nil {
 		c.holder, err = e.client.ContainerAttach(ctx, c.id, container.AttachOptions{Stream: true, Stdin: true, Stdout: true, Stderr: true})
+		if err != nil {
+			// Podman sets a container up at the attach, and gives the reason for a failure only in answer to a start.
+			err = cmp.Or(e.client.ContainerStart(ctx, c.id, container.StartOptions{}), err)
+		}
 	}
 	if err == nil {
 		c.awaitRemoval(ctx)
@@ -103,7 +108,7 @@ func (e *Engine) configure(spec ContainerSpec) (*container.Config, *container.Ho
 		return nil, nil, err
 	}
 	config := &container.Config{
-		Image: spec.Image, Entrypoint: spec.Holder, WorkingDir: spec.Dir, Env: spec.Env, Hostname: "tcb",
+		Image: spec.Image, Entrypoint: info.confined(spec.Holder), WorkingDir: spec.Dir, Env: spec.Env, Hostname: "tcb",
 		OpenStdin: true, StdinOnce: true, AttachStdin: true,
 		NetworkDisabled: true,
 		Labels:          ownLabels(),
@@ -112,7 +117,6 @@ func (e *Engine) configure(spec ContainerSpec) (*container.Config, *container.Ho
 		AutoRemove:  true,
 		NetworkMode: "none",
 		CapDrop:     []string{"ALL"},
-		SecurityOpt: []string{"no-new-privileges", "seccomp=" + debuggerProfile, "label=disable"},
 		LogConfig:   container.LogConfig{Type: "none"},
 		Tmpfs:       map[string]string{spec.Scratch: "exec,mode=1777"},
 		// A write that would end with the container must fail.
@@ -120,8 +124,7 @@ func (e *Engine) configure(spec ContainerSpec) (*container.Config, *container.Ho
 		// A crash would write over a file named core in the user's directory.
 		Resources: container.Resources{Ulimits: []*container.Ulimit{{Name: "core"}}},
 	}
-	// On a rootless engine the caller is the container's root.
-	if !info.Rootless {
+	if !info.callerIsRoot() {
 		config.User, host.UsernsMode = fmt.Sprintf("%d:%d", os.Getuid(), os.Getgid()), "host"
 		groups, _ := os.Getgroups()
 		for _, group := range groups {

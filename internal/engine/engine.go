@@ -2,12 +2,12 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
-	"slices"
+	"os"
+	"runtime"
 	"strings"
 	"sync"
 	"time"
@@ -24,15 +24,10 @@ type Engine struct {
 	// Host is the engine's address.
 	Host   string
 	client *docker.Client
+	// api is the newest API version that the engine speaks.
+	api string
 	// Info asks the engine about itself, once.
 	Info func() (Info, error)
-}
-
-// Info is what tcb needs to know of an engine.
-type Info struct {
-	Version  string
-	Arch     string
-	Rootless bool
 }
 
 // Connect finds the engine as the docker CLI does, and checks that it answers.
@@ -52,14 +47,14 @@ func Connect(ctx context.Context) (*Engine, error) {
 	case errors.Is(err, fs.ErrPermission):
 		return nil, fmt.Errorf("no permission to use the Docker engine at %s; join its group and log in again: sudo usermod -aG docker $USER", host)
 	case docker.IsErrConnectionFailed(err) && !strings.Contains(err.Error(), "tls: "):
-		return nil, fmt.Errorf("no Docker engine answers at %s; start it (sudo systemctl start docker), or name another with DOCKER_HOST or docker context use", host)
+		return nil, fmt.Errorf("no Docker engine answers at %s; start it (%s), or name another with DOCKER_HOST or docker context use", host, howToStart(host, runtime.GOOS, exists))
 	case err != nil:
 		return nil, fmt.Errorf("the Docker engine at %s does not answer: %w; compare with: docker version", host, err)
 	case versions.LessThan(ping.APIVersion, minAPI):
 		return nil, fmt.Errorf("the engine at %s speaks API %s, and tcb needs %s; upgrade to Docker 20.10 or newer", host, ping.APIVersion, minAPI)
 	}
 	client.NegotiateAPIVersionPing(ping)
-	e := &Engine{Host: host, client: client}
+	e := &Engine{Host: host, client: client, api: ping.APIVersion}
 	e.Info = sync.OnceValues(func() (Info, error) { return e.info(ctx) })
 	return e, nil
 }
@@ -74,14 +69,32 @@ func (e *Engine) unanswered(err error) error {
 	return fmt.Errorf("cannot query the engine at %s: %w; check it with: docker info", e.Host, err)
 }
 
-func (e *Engine) info(ctx context.Context) (Info, error) {
-	info, err := e.client.Info(ctx)
-	if err != nil {
-		return Info{}, e.unanswered(err)
+// howToStart names the command that starts the engine which belongs to an address, on an operating system.
+func howToStart(host, goos string, exists func(path string) bool) string {
+	switch {
+	case strings.Contains(host, "podman") && goos == "darwin":
+		return "podman machine start"
+	case strings.Contains(host, "/run/podman/"):
+		return "sudo systemctl start podman.socket"
+	case strings.Contains(host, "podman"):
+		return "systemctl --user start podman.socket"
+	case strings.Contains(host, "colima"):
+		return "colima start"
+	case goos == "darwin":
+		return "open -a Docker"
+	case strings.Contains(host, "/.docker/desktop/"):
+		return "systemctl --user start docker-desktop"
+	case strings.Contains(host, "/run/user/"):
+		return "systemctl --user start docker"
+	case exists("/snap/bin/docker"):
+		return "sudo snap start docker"
+	case exists("/usr/bin/podman") && !exists("/usr/bin/dockerd") && !exists("/usr/sbin/dockerd"):
+		return "for Podman: systemctl --user start podman.socket; export DOCKER_HOST=unix://$XDG_RUNTIME_DIR/podman/podman.sock"
 	}
-	return Info{
-		Version:  info.ServerVersion,
-		Arch:     cmp.Or(map[string]string{"x86_64": "amd64", "aarch64": "arm64"}[info.Architecture], info.Architecture),
-		Rootless: slices.Contains(info.SecurityOptions, "name=rootless"),
-	}, nil
+	return "sudo systemctl start docker"
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
+	"strings"
 
 	"github.com/containerd/errdefs"
 	"github.com/docker/docker/api/types/filters"
@@ -39,7 +39,9 @@ func (e *Engine) Image(ctx context.Context, name string) (images.Image, error) {
 // ownTags returns the tags that tcb gave an image, shortest first.
 func ownTags(tags []string, manifest images.Manifest) (own []string) {
 	for _, tag := range tags {
-		if images.Own(tag, manifest) {
+		// Podman lists a tag with a registry before it.
+		tag = strings.TrimPrefix(strings.TrimPrefix(tag, "docker.io/library/"), "localhost/")
+		if images.Own(tag, manifest) && !slices.Contains(own, tag) {
 			own = append(own, tag)
 		}
 	}
@@ -47,7 +49,7 @@ func ownTags(tags []string, manifest images.Manifest) (own []string) {
 	return own
 }
 
-// Images lists the toolchains that tcb built, newest first.
+// Images lists the toolchains that tcb built, in no order.
 func (e *Engine) Images(ctx context.Context) ([]images.Image, error) {
 	summaries, err := e.client.ImageList(ctx, image.ListOptions{Filters: filters.NewArgs(filters.Arg("label", images.ManifestLabel))})
 	if err != nil {
@@ -60,16 +62,11 @@ func (e *Engine) Images(ctx context.Context) ([]images.Image, error) {
 			list = append(list, images.Image{Tag: tags[0], ID: summary.ID, Key: manifest.Key, Size: summary.Size, Manifest: manifest, Tags: tags})
 		}
 	}
-	// Every image has the same creation date, so the time of tagging gives the order.
-	tagged := map[string]time.Time{}
-	for _, img := range list {
-		if found, err := e.client.ImageInspect(ctx, img.ID); err == nil {
-			tagged[img.ID] = found.Metadata.LastTagTime
+	for i := range list {
+		if found, err := e.client.ImageInspect(ctx, list[i].ID); err == nil {
+			list[i].Tagged = found.Metadata.LastTagTime
 		}
 	}
-	slices.SortFunc(list, func(a, b images.Image) int {
-		return cmp.Or(tagged[b.ID].Compare(tagged[a.ID]), cmp.Compare(a.Tag, b.Tag))
-	})
 	return list, nil
 }
 
@@ -78,12 +75,15 @@ func (e *Engine) Tag(ctx context.Context, name, tag string) error {
 	return e.client.ImageTag(ctx, name, tag)
 }
 
-// Touch makes the image with a tag the newest, by setting the tag again. Docker 20.10 does not record when a build or a load sets a tag.
-func (e *Engine) Touch(ctx context.Context, tag string) error { return e.Tag(ctx, tag, tag) }
-
 // Remove removes a tag, and with it the image unless it has another tag.
 func (e *Engine) Remove(ctx context.Context, name string) error {
 	_, err := e.client.ImageRemove(ctx, name, image.RemoveOptions{})
+	if info, _ := e.Info(); err == nil && info.Podman && strings.HasPrefix(name, "tcb-") {
+		// After `podman load`, an image may have the tag under both localhost and docker.io.
+		if _, err = e.client.ImageRemove(ctx, name, image.RemoveOptions{}); errdefs.IsNotFound(err) {
+			return nil
+		}
+	}
 	return err
 }
 

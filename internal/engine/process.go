@@ -30,8 +30,12 @@ type Process struct {
 
 // Exec starts a command.
 func (c *Container) Exec(ctx context.Context, command Command) (*Process, error) {
+	info, err := c.engine.Info()
+	if err != nil {
+		return nil, err
+	}
 	created, err := c.engine.client.ContainerExecCreate(ctx, c.id, container.ExecOptions{
-		Cmd: command.Args, Env: command.Env, Tty: command.Terminal, DetachKeys: detachKeys,
+		Cmd: info.confined(command.Args), Env: command.Env, Tty: command.Terminal, DetachKeys: detachKeys,
 		AttachStdin: command.Input, AttachStdout: true, AttachStderr: true,
 	})
 	if err != nil {

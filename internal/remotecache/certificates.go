@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -25,17 +26,36 @@ func certificateDirs(host string) (dirs []string) {
 	return dirs
 }
 
-// tlsConfig trusts the system's authorities and each NAME.crt in the host's directories. It offers each NAME.cert with its NAME.key.
-func tlsConfig(host string) (*tls.Config, error) {
-	config := &tls.Config{}
+// Certificates lists the files under certs.d that are used for a cache.
+func (c *Cache) Certificates() []string {
+	r, ok := c.place.(repository)
+	if !ok {
+		return nil
+	}
+	return certificateFiles(r.RegistryStr())
+}
+
+// certificateFiles lists each NAME.crt, which is an authority, and each NAME.cert, which with NAME.key is a client certificate.
+func certificateFiles(host string) (files []string) {
 	for _, dir := range certificateDirs(host) {
 		entries, _ := os.ReadDir(dir)
 		for _, entry := range entries {
 			path := filepath.Join(dir, entry.Name())
-			// Files under /etc may be for root alone. The registry may not need them, and its refusal says so if it does.
-			if err := addCertificate(config, path); err != nil && !os.IsPermission(err) {
-				return nil, fmt.Errorf("cannot read the registry's certificate %s: %w", path, err)
+			if ext := filepath.Ext(path); (ext == ".crt" || ext == ".cert") && !slices.Contains(files, path) {
+				files = append(files, path)
 			}
+		}
+	}
+	return files
+}
+
+// tlsConfig adds a host's certificates to the system's authorities.
+func tlsConfig(host string) (*tls.Config, error) {
+	config := &tls.Config{}
+	for _, path := range certificateFiles(host) {
+		// Files under /etc may be for root alone. The registry may not need them, and its refusal says so if it does.
+		if err := addCertificate(config, path); err != nil && !os.IsPermission(err) {
+			return nil, fmt.Errorf("cannot read the registry's certificate %s: %w", path, err)
 		}
 	}
 	return config, nil

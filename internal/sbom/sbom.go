@@ -2,12 +2,13 @@
 package sbom
 
 import (
+	"cmp"
 	"fmt"
 	"io"
-	"net/url"
 	"strings"
 	"time"
 
+	"github.com/package-url/packageurl-go"
 	"github.com/spdx/tools-golang/json"
 	"github.com/spdx/tools-golang/spdx"
 
@@ -15,6 +16,9 @@ import (
 )
 
 const unknown = "NOASSERTION"
+
+// firstDistro is the Debian release of every package in the manifests that do not name one.
+const firstDistro = "bookworm"
 
 // Write describes an image that was made at a time.
 func Write(to io.Writer, image images.Image, created time.Time) error {
@@ -36,10 +40,11 @@ func Write(to io.Writer, image images.Image, created time.Time) error {
 		// A Debian package's file is NAME_VERSION_ARCHITECTURE.deb, where the version lacks its epoch.
 		if stem, ok := strings.CutSuffix(source.Name, ".deb"); ok && strings.Count(stem, "_") == 2 {
 			parts := strings.Split(stem, "_")
-			p.PackageName, p.PackageVersion, p.PrimaryPackagePurpose = parts[0], parts[1], "INSTALL"
+			p.PackageName, p.PackageVersion, p.PrimaryPackagePurpose = parts[0], cmp.Or(source.Version, parts[1]), "INSTALL"
+			qualifiers := packageurl.Qualifiers{{Key: "arch", Value: parts[2]}, {Key: "distro", Value: cmp.Or(source.Distro, firstDistro)}}
 			p.PackageExternalReferences = []*spdx.PackageExternalReference{{
 				Category: spdx.CategoryPackageManager, RefType: spdx.PackageManagerPURL,
-				Locator: fmt.Sprintf("pkg:deb/debian/%s@%s?arch=%s", url.QueryEscape(parts[0]), url.QueryEscape(parts[1]), parts[2]),
+				Locator: packageurl.NewPackageURL(packageurl.TypeDebian, "debian", p.PackageName, p.PackageVersion, qualifiers, "").ToString(),
 			}}
 		}
 		document.Packages = append(document.Packages, p)

@@ -29,7 +29,7 @@ func (s Store) native(ctx context.Context, product string) ([]images.Image, stri
 	if err != nil {
 		return nil, "", err
 	}
-	list, err := s.list(ctx, product)
+	list, err := s.List(ctx, product)
 	return slices.DeleteFunc(list, func(image images.Image) bool { return image.Manifest.Arch != arch }), arch, err
 }
 

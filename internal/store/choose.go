@@ -38,7 +38,7 @@ func (s Store) find(ctx context.Context, name string, filter func([]images.Image
 			return nil, fmt.Errorf("%s: %w; see: tcb ls", name, err)
 		}
 	}
-	list, err := s.Engine.Images(ctx)
+	list, err := s.Images(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +57,7 @@ func (s Store) Choose(ctx context.Context, name string, tools []string) (images.
 	var list []images.Image
 	var err error
 	if name == "" {
-		list, err = s.list(ctx, images.LLVM)
+		list, err = s.List(ctx, images.LLVM)
 	} else {
 		list, err = s.find(ctx, name, s.usable)
 	}
@@ -96,7 +96,7 @@ func (s Store) Choose(ctx context.Context, name string, tools []string) (images.
 // AnyDebugger returns an image that has an lldb, and builds one if there is none.
 func (s Store) AnyDebugger(ctx context.Context) (images.Image, error) {
 	for _, product := range []string{images.LLDB, images.LLVM} {
-		list, err := s.list(ctx, product)
+		list, err := s.List(ctx, product)
 		if err != nil {
 			return images.Image{}, err
 		}

@@ -7,12 +7,16 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"pault.ag/go/debian/deb"
 
+	"github.com/tcb-dev/tcb/images"
 	"github.com/tcb-dev/tcb/internal/engine"
 	"github.com/tcb-dev/tcb/internal/ndk"
 	"github.com/tcb-dev/tcb/llb"
+	"github.com/tcb-dev/tcb/toolchains"
 )
 
 // folder puts a graph's input on disk.
@@ -34,6 +38,24 @@ func (s Store) folder(ctx context.Context, name string, input llb.Input) (engine
 		return os.CopyFS(dir, input.Scripts)
 	})
 	return engine.Folder{Dir: dir}, err
+}
+
+// addPackageVersions completes the sources that are Debian packages. A file's name lacks the epoch, so the version is read from the package.
+func (s Store) addPackageVersions(sources []images.Source, files []toolchains.File) error {
+	for _, file := range files {
+		i := slices.IndexFunc(sources, func(source images.Source) bool { return source.SHA256 == file.SHA256 })
+		if i < 0 || file.Suite == "" || path.Ext(file.Name) != ".deb" {
+			continue
+		}
+		pkg, closePackage, err := deb.LoadFile(s.downloads().Path(file.SHA256))
+		if err != nil {
+			return fmt.Errorf("cannot read %s: %w", file.Name, err)
+		}
+		sources[i].Version = pkg.Control.Version.String()
+		sources[i].Distro, _, _ = strings.Cut(file.Suite, "-")
+		_ = closePackage()
+	}
+	return nil
 }
 
 func extractBusybox(pkg, dir string) error {

@@ -116,7 +116,7 @@ func (s Store) pullPinned(ctx context.Context, spec toolchains.Spec, digest stri
 // findByDigest looks for a pinned image in the engine with no help from a cache. The engine does not know an image's digest,
 // so each candidate is packed as for a push. It is then tagged with the result, and is never packed again.
 func (s Store) findByDigest(ctx context.Context, spec toolchains.Spec, digest string) (images.Image, bool) {
-	list, _ := s.Engine.Images(ctx)
+	list, _ := s.Images(ctx)
 	for _, image := range list {
 		if fits(spec, image.Manifest) != nil || slices.ContainsFunc(image.Tags, images.IsDigestTag) {
 			continue

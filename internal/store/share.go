@@ -47,7 +47,7 @@ func (s Store) load(ctx context.Context, entry remotecache.Entry, tag string, st
 		return err
 	}
 	step.End()
-	return nil
+	return s.markNewest(ctx, tag, entry.Key)
 }
 
 // ensurePublished publishes an image of the engine unless the cache has it with every layer intact. It returns the reference in the cache.

@@ -36,6 +36,13 @@ func (s Store) builder() *engine.Builder {
 	return s.Engine.Builder()
 }
 
+func (s Store) canBuild() error {
+	if s.Standalone != nil {
+		return nil
+	}
+	return s.Engine.CanBuild()
+}
+
 // solve downloads what a spec needs, and has the builder make its image.
 func (s Store) solve(ctx context.Context, spec toolchains.Spec, output engine.Output, opts BuildOptions) (*Cost, error) {
 	if err := s.checkLicence(spec, opts.AcceptLicence); err != nil {
@@ -59,7 +66,13 @@ func (s Store) solve(ctx context.Context, spec toolchains.Spec, output engine.Ou
 		return nil, err
 	}
 	job.Secrets = map[string][]byte{llb.JobsSecret: []byte(strconv.Itoa(jobs))}
-	err = s.builder().Export(ctx, job, output, func(facts images.Facts) (images.Manifest, error) { return describe(spec, key, facts) })
+	err = s.builder().Export(ctx, job, output, func(facts images.Facts) (images.Manifest, error) {
+		manifest, err := describe(spec, key, facts)
+		if err == nil {
+			err = s.addPackageVersions(manifest.Sources, spec.Files())
+		}
+		return manifest, err
+	})
 	if step, ok := errors.AsType[*engine.StepError](err); ok && step.Step == llb.CompileStep {
 		return nil, fmt.Errorf("%w\n%s", err, s.keepLog(ctx, spec, key))
 	}
@@ -69,6 +82,9 @@ func (s Store) solve(ctx context.Context, spec toolchains.Spec, output engine.Ou
 // Survey asks the builder what it has.
 func (s Store) Survey(ctx context.Context, spec toolchains.Spec) (Builder, error) {
 	var builder Builder
+	if err := s.canBuild(); err != nil {
+		return builder, err
+	}
 	if err := s.fetch(ctx, []toolchains.File{spec.Busybox}, nil); err != nil {
 		return builder, err
 	}

@@ -81,7 +81,7 @@ func (s Store) Build(ctx context.Context, spec toolchains.Spec, opts BuildOption
 	if built.Key != llb.Key(spec) {
 		s.Display.Note("tcb.toml pins an image from another version of tcb, or from other sources or options; to build a new image, remove its digest")
 	}
-	return built, s.Engine.Touch(ctx, built.Tag)
+	return built, s.markNewest(ctx, built.Tag, built.Key)
 }
 
 func (s Store) obtain(ctx context.Context, spec toolchains.Spec, opts BuildOptions) (Built, error) {
@@ -104,6 +104,9 @@ func (s Store) obtain(ctx context.Context, spec toolchains.Spec, opts BuildOptio
 	if opts.CacheOnly {
 		return Built{}, fmt.Errorf("the cache %s did not supply %s, and --cache-only builds nothing; to build and publish the image, use --push in place of --cache-only", s.Shared, tag)
 	}
+	if err := s.canBuild(); err != nil {
+		return Built{}, fmt.Errorf("cannot build %s: %w", tag, err)
+	}
 	if opts.onMiss != nil {
 		if err := opts.onMiss(); err != nil {
 			return Built{}, err
@@ -112,6 +115,9 @@ func (s Store) obtain(ctx context.Context, spec toolchains.Spec, opts BuildOptio
 	// A missing image has no ID, and nothing is removed then.
 	old, _ := s.local(ctx, tag)
 	built, err := s.buildAs(ctx, spec, tag, opts)
+	if err == nil && s.Engine != nil {
+		err = s.markNewest(ctx, tag, key)
+	}
 	if err == nil && old.ID != "" && old.ID != built.ID {
 		err = s.Engine.RemoveUntagged(ctx, old.ID)
 	}
@@ -166,11 +172,7 @@ func (s Store) buildAs(ctx context.Context, spec toolchains.Spec, tag string, op
 	if built.Cost, err = s.solve(ctx, spec, engine.Output{Tag: tag, Archive: archive}, opts); err != nil {
 		return built, err
 	}
-	switch {
-	case s.Engine == nil:
-	case archive == nil:
-		err = s.Engine.Touch(ctx, tag)
-	default:
+	if s.Engine != nil && archive != nil {
 		step := s.Display.Start("load the image into the engine")
 		err = s.Engine.Load(ctx, io.NewSectionReader(archive, 0, math.MaxInt64), tag)
 		step.Drop()

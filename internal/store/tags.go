@@ -66,9 +66,9 @@ func (s Store) usable(list []images.Image) (kept []images.Image) {
 	return kept
 }
 
-// list returns the images of a product that this command may choose, newest first.
-func (s Store) list(ctx context.Context, product string) ([]images.Image, error) {
-	list, err := s.Engine.Images(ctx)
+// List returns the images of a product that this command may choose, newest first.
+func (s Store) List(ctx context.Context, product string) ([]images.Image, error) {
+	list, err := s.Images(ctx)
 	return slices.DeleteFunc(s.usable(list), func(image images.Image) bool { return image.Manifest.Product != product }), err
 }
 

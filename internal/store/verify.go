@@ -164,6 +164,12 @@ func compare(had, got contents) Comparison {
 		}
 		c.Differences = append(c.Differences, fmt.Sprintf("%q: %s", name, how))
 	}
+	// An earlier tcb did not record packages' versions.
+	if !slices.ContainsFunc(had.manifest.Sources, func(source images.Source) bool { return source.Version+source.Distro != "" }) {
+		for i := range got.manifest.Sources {
+			got.manifest.Sources[i].Version, got.manifest.Sources[i].Distro = "", ""
+		}
+	}
 	if !reflect.DeepEqual(had.manifest, got.manifest) {
 		c.Differences = append(c.Differences, "the manifest differs")
 	}

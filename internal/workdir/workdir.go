@@ -27,6 +27,8 @@ const (
 	Logs    = "logs"
 	// Builds lists, by key, the records in the builder's cache that each build used.
 	Builds = "builds"
+	// Newest has an empty file for each key, dated when its image was last built. It is not in Folders, since it cannot be made again.
+	Newest = "newest"
 )
 
 // Folders lists them all.
