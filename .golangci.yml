@@ -45,8 +45,10 @@ linters:
           allow:
             - github.com/tcb-dev/tcb/images
             - github.com/tcb-dev/tcb/toolchains
+            - github.com/tcb-dev/tcb/internal/abi
             - github.com/tcb-dev/tcb/internal/debugger
             - github.com/tcb-dev/tcb/internal/ndk
+            - github.com/tcb-dev/tcb/internal/pass
             - github.com/tcb-dev/tcb/internal/remotecache
             - github.com/tcb-dev/tcb/internal/session
             - github.com/tcb-dev/tcb/internal/source
