@@ -105,7 +105,8 @@ func (c *Compiler) precompiled(ctx context.Context, in *session.Session, call in
 		case err != nil || slices.ContainsFunc(p.guards, func(name string) bool { return slices.Contains(mentioned, name) }):
 			return nil, ctx.Err()
 		case len(mentioned) == 0:
-			return []string{"-include-pch", h.path}, nil
+			// Its files are the image's, and its flags are in its name, so clang need not check each again.
+			return []string{"-include-pch", h.path, "-Xclang", "-fno-validate-pch"}, nil
 		}
 		// These macros change the headers, so they need a precompiled header of their own.
 		sorted.macros = slices.DeleteFunc(sorted.macros, func(o option) bool {

@@ -28,18 +28,18 @@
 typedef struct { uint64_t opaque[16]; } Sha256;
 int SHA256_Init(Sha256 *), SHA256_Update(Sha256 *, const void *, size_t), SHA256_Final(unsigned char *, Sha256 *);
 
-enum { Stat = 's', Read = 'r', Write = 'w', Open = 'o', OpenHow = 'h', MakeDir = 'm', None = -1 };
+enum { Stat = 's', Read = 'r', Write = 'w', Open = 'o', OpenHow = 'h', MakeDir = 'm', ReadLink = 'l', None = -1 };
 
 // The positions of a call's arguments. Open has its flags after the path.
 static const struct Call { int number, action, directory, path; } calls[] = {
     {SYS_openat, Open, 0, 1},     {SYS_openat2, OpenHow, 0, 1}, {SYS_newfstatat, Stat, 0, 1}, {SYS_statx, Stat, 0, 1},
-    {SYS_faccessat, Stat, 0, 1},  {SYS_faccessat2, Stat, 0, 1}, {SYS_readlinkat, Stat, 0, 1}, {SYS_chdir, Stat, None, 0},
+    {SYS_faccessat, Stat, 0, 1},  {SYS_faccessat2, Stat, 0, 1}, {SYS_readlinkat, ReadLink, 0, 1}, {SYS_chdir, Stat, None, 0},
     {SYS_execve, Read, None, 0},  {SYS_execveat, Read, 0, 1},   {SYS_mkdirat, MakeDir, 0, 1}, {SYS_unlinkat, Write, 0, 1},
     {SYS_renameat, Write, 2, 3},  {SYS_renameat2, Write, 2, 3}, {SYS_linkat, Read, 0, 1},     {SYS_linkat, Write, 2, 3},
     {SYS_symlinkat, Write, 1, 2}, {SYS_fchmodat, Write, 0, 1},  {SYS_utimensat, Write, 0, 1}, {SYS_truncate, Write, None, 0},
 #ifdef SYS_open
     {SYS_open, Open, None, 0},    {SYS_creat, Write, None, 0},  {SYS_stat, Stat, None, 0},    {SYS_lstat, Stat, None, 0},
-    {SYS_access, Stat, None, 0},  {SYS_readlink, Stat, None, 0}, {SYS_mkdir, MakeDir, None, 0}, {SYS_unlink, Write, None, 0},
+    {SYS_access, Stat, None, 0},  {SYS_readlink, ReadLink, None, 0}, {SYS_mkdir, MakeDir, None, 0}, {SYS_unlink, Write, None, 0},
     {SYS_rename, Write, None, 1}, {SYS_link, Read, None, 0},    {SYS_link, Write, None, 1},   {SYS_symlink, Write, None, 1},
     {SYS_chmod, Write, None, 0},
 #endif
@@ -103,6 +103,8 @@ static void observe(int action, const char *path) {
   int exists = !stat(path, &info);
   if (action == MakeDir)
     action = exists ? Stat : Write;
+  if (action == ReadLink)
+    action = Stat;
   struct Seen *entry = malloc(sizeof *entry + strlen(path) + 2);
   entry->changed = info.st_ctim;
   sprintf(entry->key, "%c%s", action, path);
@@ -170,15 +172,22 @@ static int examine(pid_t pid, const struct Call *call, const uint64_t *args) {
   return 1;
 }
 
-// Only the listed calls stop the command.
-static int install_filter(void) {
-  struct sock_filter code[2 * CallCount + 2] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr))};
+#define LOAD(field) (struct sock_filter) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, field))
+#define UNLESS(test, value, skip) (struct sock_filter) BPF_JUMP(BPF_JMP | test | BPF_K, value, 0, skip)
+#define RETURN(action) (struct sock_filter) BPF_STMT(BPF_RET | BPF_K, action)
+
+// Only the listed calls stop the command. Each stop costs it a turn on a busy machine, so two frequent kinds are let through:
+// fstat, which glibc spells as newfstatat, and a compiler's readlink, which only names a file that it has opened.
+static int install_filter(int is_compiler) {
+  struct sock_filter code[2 * CallCount + 7] = {
+      LOAD(nr), UNLESS(BPF_JEQ, SYS_newfstatat, 4), LOAD(args[3]), UNLESS(BPF_JSET, AT_EMPTY_PATH, 1), RETURN(SECCOMP_RET_ALLOW), RETURN(SECCOMP_RET_TRACE)};
+  int length = 6;
   for (int i = 0; i < CallCount; ++i) {
-    code[2 * i + 1] = (struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, calls[i].number, 0, 1);
-    code[2 * i + 2] = (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_TRACE);
+    code[length++] = UNLESS(BPF_JEQ, calls[i].number, 1);
+    code[length++] = RETURN(is_compiler && calls[i].action == ReadLink ? SECCOMP_RET_ALLOW : SECCOMP_RET_TRACE);
   }
-  code[2 * CallCount + 1] = (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
-  struct sock_fprog filter = {2 * CallCount + 2, code};
+  code[length++] = RETURN(SECCOMP_RET_ALLOW);
+  struct sock_fprog filter = {length, code};
   return !prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) && !prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter);
 }
 
@@ -187,7 +196,7 @@ int main(int argc, char **argv) {
   pid_t child = fork();
   if (!child) {
     if (!ptrace(PTRACE_TRACEME, 0, 0, 0) && !raise(SIGSTOP))
-      install_filter();
+      install_filter(strstr(argv[2], "/bin/clang") != 0);
     execvp(argv[2], argv + 2);
     perror(argv[2]);
     _exit(127);
