@@ -39,6 +39,22 @@ linters:
             - github.com/tcb-dev/tcb/internal/source
           deny:
             - pkg: github.com/tcb-dev/tcb
+        pass:
+          files: ["**/internal/pass/**", "**/internal/memo/*.go", "**/internal/debugger/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/tcb-dev/tcb/images
+            - github.com/tcb-dev/tcb/toolchains
+            - github.com/tcb-dev/tcb/internal/abi
+            - github.com/tcb-dev/tcb/internal/debugger
+            - github.com/tcb-dev/tcb/internal/download
+            - github.com/tcb-dev/tcb/internal/memo
+            - github.com/tcb-dev/tcb/internal/pass/
+            - github.com/tcb-dev/tcb/internal/session
+            - github.com/tcb-dev/tcb/internal/ui
+            - github.com/tcb-dev/tcb/internal/workdir
+          deny:
+            - pkg: github.com/tcb-dev/tcb
         project:
           files: ["**/internal/project/*.go", "!$test"]
           list-mode: lax
@@ -57,7 +73,7 @@ linters:
           deny:
             - pkg: github.com/tcb-dev/tcb
         workflows:
-          files: ["**/internal/build/*.go", "**/internal/android/*.go", "**/internal/dap/*.go", "**/internal/pass/*.go", "**/internal/frames/*.go", "**/internal/symbolize/*.go", "**/internal/trace/*.go", "!$test"]
+          files: ["**/internal/build/*.go", "**/internal/android/*.go", "**/internal/dap/*.go", "**/internal/frames/*.go", "**/internal/symbolize/*.go", "**/internal/trace/*.go", "!$test"]
           list-mode: lax
           allow:
             - github.com/tcb-dev/tcb/images

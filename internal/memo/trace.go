@@ -164,15 +164,21 @@ func (v View) absorb(log []Observation, home string, trace *Trace) (err error) {
 	return err
 }
 
-// isUsers tells a path that belongs to the user's projects from one that a tool probes on every system.
-// It was reached from a mounted directory, or shares its first two components with home.
+// probed are where tools look for things on every system, whatever the project.
+var probed = []string{"/usr", "/opt", "/include", "/share", "/cmake", "/lib32", "/libx32", "/snap", "/run", "/var/lib", "/var/run"}
+
+// isUsers tells a path that belongs to the user's projects from one that a tool probes on every system. Among the latter, those
+// count that were reached from a mounted directory, or that share their first two components with home.
 func (v View) isUsers(spelled, resolved, home string) bool {
-	if _, covered := v.Mounts.Find(resolved); covered && !session.Within(resolved, "/tmp") || session.InImage(resolved) || strings.HasPrefix(filepath.Base(resolved), ".") {
+	_, covered := v.Mounts.Find(resolved)
+	if covered && !session.Within(resolved, "/tmp") || session.InImage(resolved) || strings.HasPrefix(filepath.Base(resolved), ".") {
 		return false
 	}
 	if m, ok := v.Mounts.Find(spelled); ok && m.Source != "" && !session.InImage(m.Target) {
 		return true
 	}
-	parts := strings.SplitN(home, "/", 4)
-	return len(parts) >= 3 && parts[1] != "usr" && session.Within(resolved, strings.Join(parts[:3], "/"))
+	if parts := strings.SplitN(home, "/", 4); len(parts) >= 3 && parts[1] != "usr" && session.Within(resolved, strings.Join(parts[:3], "/")) {
+		return true
+	}
+	return !slices.ContainsFunc(probed, func(dir string) bool { return session.Within(resolved, dir) })
 }

@@ -47,7 +47,8 @@ func (r Request) buildReads(base session.Spec) []string {
 func (r Request) spec(base session.Spec) session.Spec {
 	spec := base
 	spec.Reads = slices.Concat(base.Reads, session.WithNeighbours(slices.Concat(r.Source.Paths, r.Loads)...), r.BuildReads, r.RunReads, r.Input.Reads())
-	spec.Named, spec.Scripts, spec.ProtectGit = r.Named, scripts, true
+	spec.Scripts, spec.ProtectGit = scripts, true
+	spec.Name(r.Named, base.Reads)
 	return spec
 }
 

@@ -30,7 +30,7 @@ const terminationTime = time.Second
 
 // Call runs a program to its end. A code other than 0 is an ExitStatus.
 //
-// It starts in a millisecond, where Run takes fifty. But all calls share one stream, so a writer must not wait for another call.
+// It starts much sooner than Run. But all calls share one stream, so a writer must not wait for another call.
 func (s *Session) Call(ctx context.Context, c Command) error {
 	if i := slices.IndexFunc(c.Args, func(arg string) bool { return strings.Contains(arg, "\x00") }); i >= 0 {
 		return fmt.Errorf("the argument %q has a NUL character", c.Args[i])

@@ -4,7 +4,7 @@ import "context"
 
 // Command runs one command in a session of its own, with the caller's streams. Files that its arguments name are the spec's Named files.
 func (h Host) Command(ctx context.Context, spec Spec, args []string) (err error) {
-	spec.Named = append(spec.Named, NamedFiles(spec.Dir, args[1:])...)
+	spec.Name(NamedFiles(spec.Dir, args[1:]), append([]string{spec.Root}, spec.Reads...))
 	s, err := h.Open(ctx, spec)
 	if err != nil {
 		return err

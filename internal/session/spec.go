@@ -32,6 +32,15 @@ type Spec struct {
 	Started func(*Session)
 }
 
+// Name adds files to Named, unless they lie in one of the read-only directories, which the user has asked to keep as they are.
+func (s *Spec) Name(paths, readOnly []string) {
+	for _, path := range paths {
+		if !slices.ContainsFunc(readOnly, func(dir string) bool { return dir != "" && Within(path, dir) }) {
+			s.Named = append(s.Named, path)
+		}
+	}
+}
+
 // RealPath returns the absolute path, with no symbolic link in it.
 func RealPath(path string) (string, error) {
 	resolved, err := filepath.EvalSymlinks(path)
