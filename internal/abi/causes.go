@@ -82,7 +82,10 @@ func (c *checker) explain(object *Object, symbol elf.Symbol, facts buildFacts) {
 	case facts.hostLibcxx != facts.pluginLibcxx && (strings.Contains(shown, "std::") || newABI || oldABI):
 		c.libraryProblem(shown)
 	case ofLLVM && newABI && !facts.hostNewABI, oldABI && facts.hostNewABI:
-		want := map[bool]int{true: 1}[facts.hostNewABI]
+		want := 0
+		if facts.hostNewABI {
+			want = 1
+		}
 		c.problem("cxx-abi", fmt.Sprintf("the plugin has _GLIBCXX_USE_CXX11_ABI=%d, and opt has %d", 1-want, want),
 			fmt.Sprintf("compile the plugin with -D_GLIBCXX_USE_CXX11_ABI=%d", want), shown)
 	case ofLLVM && c.otherMajor():

@@ -1,23 +1,15 @@
 package debugger
 
 import (
-	"flag"
 	"fmt"
-	"os"
 	"testing"
+
+	"github.com/tcb-dev/tcb/internal/debugger/debuggertest"
 )
 
-var update = flag.Bool("update", false, "rewrite the generated Python")
-
 func TestPythonTypesAreCurrent(t *testing.T) {
-	const path = "scripts/python/messages.py"
 	want := PythonTypes(fmt.Sprintf("\nPORT = %d\n", Port), Breakpoint{}, Status{}, Event{}, Verdict{}, Entry{}, Plan{}, Request{}, Reply{})
-	if *update {
-		_ = os.WriteFile(path, []byte(want), 0o644)
-	}
-	if got, _ := os.ReadFile(path); string(got) != want {
-		t.Errorf("%s is out of date; run: go test ./internal/debugger -update", path)
-	}
+	debuggertest.CheckPython(t, "scripts/python/messages.py", want)
 }
 
 func TestBreakpointGrammar(t *testing.T) {

@@ -84,7 +84,7 @@ type output struct {
 // Once returns the recorded result and restores its files if the inputs are unchanged. Otherwise it does the work.
 // A failure is never recorded.
 func Once[T any](ctx context.Context, m *Memo, work Work[T]) (value T, err error) {
-	entry, err := m.Entry("step", ownVersion(), m.session.Env, work.Key)
+	entry, err := m.Entry("step", ownVersion(), work.Key)
 	if err != nil {
 		return value, err
 	}

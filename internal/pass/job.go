@@ -174,7 +174,7 @@ func (j *Job) plan(ctx context.Context, u *ui.UI) (p Prepared, err error) {
 			choice.Passes, p.args = j.Args[level:level+1], slices.Delete(slices.Clone(j.Args), level, level+1)
 			p.Plan, err = MakePlan(j.facts(), catalogue, choice)
 		}
-		if !partial || err == nil && len(p.Unregistered) == 0 && len(p.Libraries) > len(j.Loads) {
+		if !partial || err == nil && !p.Incomplete && len(p.Libraries) > len(j.Loads) {
 			break
 		}
 	}
@@ -197,7 +197,7 @@ func (j *Job) prepareProbe() {
 func (j *Job) reader(u *ui.UI) *input.Reader {
 	r := &input.Reader{Session: j.Session, Memo: j.memo, UI: u, Input: j.Input, Lender: j.Lender}
 	if j.In == "clang" {
-		r.Input.Flags = slices.Concat(j.Input.Flags, compile.MeaningFlags(j.Args))
+		r.Flags = slices.Concat(j.Input.Flags, compile.MeaningFlags(j.Args))
 		return r
 	}
 	r.OptFlags, _ = takeOptions(j.Args, "mtriple", "data-layout")

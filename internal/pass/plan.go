@@ -38,7 +38,9 @@ type Plan struct {
 	DebugFlag                string
 	// Unregistered are the analyses that a pass asks for and no loaded plugin registers.
 	Unregistered []string
-	Notes        []string
+	// Incomplete says that a plugin lacks an analysis or a function, which another part of its project may have.
+	Incomplete bool
+	Notes      []string
 }
 
 // Planned is a pass that is to run.
@@ -127,7 +129,7 @@ func (p *planner) chooseManager() error {
 		return p.noSuchPass(managersOf(p.facts), p.unknown(managersOf(p.facts)[0], asked))
 	case p.choose(knowsAll) && p.listing(managersOf(p.facts)...) != "" && p.failure(anyPlugin) == nil:
 		return fmt.Errorf("the pipeline %s would never run your pass; add it with --pass, or leave out SOURCE. The plugin has:\n%s",
-			strings.Join(p.Choice.Passes, ","), p.listing(managersOf(p.facts)...))
+			strings.Join(p.Passes, ","), p.listing(managersOf(p.facts)...))
 	default:
 		return p.noSuchPass(managersOf(p.facts), names(p.pipeline))
 	}
@@ -328,11 +330,15 @@ func (p *planner) summarise() {
 	for _, plugin := range p.Plugins {
 		if slices.Contains(p.plan.Libraries, plugin.Path) {
 			provides = append(provides, plugin.Provides...)
+			if plugin.Undefined != "" {
+				p.plan.Incomplete = true
+				p.plan.Notes = append(p.plan.Notes, fmt.Sprintf("nothing defines %s, so %s will fail if it calls that; add the file or library that does, or give its plugin with --load", plugin.Undefined, plugin.Name))
+			}
 		}
 	}
 	for _, class := range asks {
 		if p.manager == discover.New && !slices.Contains(provides, class) && !slices.Contains(p.plan.Unregistered, class) {
-			p.plan.Unregistered = append(p.plan.Unregistered, class)
+			p.plan.Unregistered, p.plan.Incomplete = append(p.plan.Unregistered, class), true
 		}
 	}
 }

@@ -98,8 +98,9 @@ func (p *Project) PassRun(flags PassFlags, display *ui.Display) (job PassJob, er
 	}
 	var sources []string
 	inputs = file.AbsAll(inputs)
+	listed := inputs
 	if last := len(flags.Positional) - 1; last >= 0 {
-		sources, inputs, table.Function = flags.Positional[:last], flags.Positional[last:], ""
+		sources, inputs, listed, table.Function = flags.Positional[:last], flags.Positional[last:], nil, ""
 	}
 	inputs = slices.Concat(inputs, flags.Input)
 	r.Args, r.Passes, r.In = flags.Args, flags.Pass, cmp.Or(flags.In, table.In)
@@ -110,6 +111,9 @@ func (p *Project) PassRun(flags PassFlags, display *ui.Display) (job PassJob, er
 	// LLVM's own passes need no source, also in a project that has one.
 	r.BuiltinOnly = len(sources) == 0 && (len(r.Passes) > 0 || len(table.Source) == 0)
 	r.Passes = Or(r.Passes, table.Pass)
+	if err := p.checkListed(file, slices.Concat(listed, file.AbsAll(table.Load))); err != nil {
+		return job, err
+	}
 	if len(inputs) == 0 || len(sources)+len(table.Source)+len(r.Passes) == 0 {
 		return job, Usage("give the pass's source and then the input, or name them in tcb.toml, which tcb init writes; for a pass of LLVM's, give the input and --pass NAME")
 	}
@@ -142,7 +146,10 @@ func (p *Project) compilerFlags(given, listed []string, file File) (flags, reads
 // checkListed applies the rules of the file's mounts to the paths that its other keys make visible.
 func (p *Project) checkListed(file File, paths []string) error {
 	for _, path := range paths {
-		resolved, _ := filepath.EvalSymlinks(path)
+		resolved, missing := filepath.EvalSymlinks(path)
+		if missing != nil {
+			continue
+		}
 		if err := (mount{path: resolved}).checkListed(p.Root, path); err != nil {
 			return fmt.Errorf("%s: %w", file.Path, err)
 		}
@@ -151,6 +158,9 @@ func (p *Project) checkListed(file File, paths []string) error {
 }
 
 func (p *Project) passSource(r *pass.Request, flags PassFlags, names []string, file File) (err error) {
+	if err := p.checkListed(file, file.AbsAll(file.Pass.Source)); err != nil {
+		return err
+	}
 	if r.Source, err = compile.FindSource(p.Dir, Or(names, file.AbsAll(file.Pass.Source))); err != nil {
 		return err
 	}

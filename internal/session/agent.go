@@ -93,7 +93,7 @@ func connect(container *engine.Container) (*agent, error) {
 		a.closeConnections()
 		_, _ = io.Copy(io.Discard, read)
 	}()
-	if err == nil && first.channel != 1 {
+	if err == nil && first.kind == readyFrame && first.channel != 1 {
 		err = fmt.Errorf("%w: it has another folder at that path", engine.ErrUnshared)
 	}
 	return a, err

@@ -135,7 +135,7 @@ func (s *Session) mount(ctx context.Context) error {
 		info, _ := os.Stat(m.Source)
 		s.mounted = append(s.mounted, info)
 	}
-	scripts, err := s.Host.UnpackScripts(ctx, s.Spec.Scripts...)
+	scripts, err := s.Host.UnpackScripts(ctx, s.Scripts...)
 	if err != nil {
 		return err
 	}

@@ -204,13 +204,14 @@ func (b *build) ninja(ctx context.Context, chosen, all []target, trace *memo.Tra
 	}
 	// A chosen target may have needed others.
 	var built []string
+	writes := trace.Writes()
 	for _, t := range all {
-		if path := b.view.Resolve(t.File); slices.Contains(trace.Writes(), path) {
+		if path := b.view.Resolve(t.File); slices.Contains(writes, path) {
 			built = append(built, path)
 		}
 	}
 	// A pass may read what the build has generated, such as the bitcode of its run-time library.
-	data := slices.DeleteFunc(trace.Writes(), func(path string) bool {
+	data := slices.DeleteFunc(writes, func(path string) bool {
 		return !session.Within(path, buildDir) || strings.Contains(path, "/CMakeFiles/") || libraryName.MatchString(path) || filepath.Ext(path) == ".a"
 	})
 	trace.ForgetWrites()

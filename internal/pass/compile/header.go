@@ -76,7 +76,7 @@ type header struct {
 func (c *Compiler) precompiled(ctx context.Context, in *session.Session, call invocation, flags []option, eager bool, trace *memo.Trace) ([]string, error) {
 	view := memo.View{Mounts: in.Mounts}
 	sorted, ok := sortFlags(flags, call.dir)
-	if !ok || len(call.env) > 0 || slices.ContainsFunc(in.Env, func(pair string) bool { return strings.Contains(pair, "PATH=") }) {
+	if !ok || len(call.env)+len(CompilerEnv(in.Env)) > 0 {
 		return nil, nil
 	}
 	p := findPreamble(absolute(call.dir, sources(flags)[0]), sorted.dirs, func(path string) ([]byte, error) { return view.ReadFile(path, trace) })

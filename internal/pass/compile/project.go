@@ -91,7 +91,7 @@ func (c *Compiler) attempt(ctx context.Context, copy *projectCopy, passes []stri
 	for _, m := range b.view.Mounts {
 		visible = append(visible, m.Target)
 	}
-	b.key = []any{c.Source, state, visible}
+	b.key = []any{c.Source, c.Session.Env, state, visible}
 	if err := b.view.Reset(buildDir); err != nil {
 		return Result{}, false, err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -19,6 +20,13 @@ type invocation struct {
 	cxx       bool
 	dir       string
 	env, args []string
+}
+
+var compilerVariable = regexp.MustCompile(`^(\w*PATH|CCC_\w+|CLANG_\w+|LD_\w+|SOURCE_DATE_EPOCH)=`)
+
+// CompilerEnv returns those of a session's variables that clang and its linker read. The others cost no compile.
+func CompilerEnv(env []string) []string {
+	return slices.DeleteFunc(append([]string{}, env...), func(pair string) bool { return !compilerVariable.MatchString(pair) })
 }
 
 // step is what is known of an invocation afterwards.
@@ -121,7 +129,7 @@ func (c *Compiler) commandLine(ctx context.Context, r *rules, call invocation) (
 // run makes an invocation's files, or restores them if nothing that it read has changed. part may be nil.
 func (c *Compiler) run(ctx context.Context, in *session.Session, call invocation, part *memo.Trace) (step, error) {
 	view := memo.View{Mounts: in.Mounts}
-	return memo.Once(ctx, c.Memo, memo.Work[step]{Key: []any{call, c.Source.userFlags()}, View: view, Part: part, Do: func(trace *memo.Trace) (s step, err error) {
+	return memo.Once(ctx, c.Memo, memo.Work[step]{Key: []any{call, c.Source.userFlags(), CompilerEnv(in.Env)}, View: view, Part: part, Do: func(trace *memo.Trace) (s step, err error) {
 		r := c.rules(ctx, in, call.dir, trace)
 		compiler, flags, err := c.commandLine(ctx, r, call)
 		if err != nil {

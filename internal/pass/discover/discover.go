@@ -56,6 +56,8 @@ type Findings struct {
 	// Failure says why it cannot be loaded.
 	Failure    string
 	Registered map[Manager]*Registered
+	// Undefined is a function that it may call and that nothing defines. It loads all the same.
+	Undefined string
 	// UsesTarget says that it asks the back end about the machine.
 	UsesTarget bool
 	// DebugFlag is the flag that gives a C input the debug information that the plugin reads, if it reads any.
@@ -126,7 +128,7 @@ func (f Finder) Ask(ctx context.Context, plugin *Plugin, names []string) error {
 func (f Finder) view() memo.View { return memo.View{Mounts: f.Session.Mounts} }
 
 func (f Finder) examine(ctx context.Context, plugin Plugin, asked []string) (Findings, error) {
-	key := []any{"plugin", plugin.Name, plugin.SHA256, plugin.Foreign, asked}
+	key := []any{"plugin", plugin.Name, plugin.SHA256, plugin.Foreign, asked, f.Session.Env}
 	for _, library := range plugin.Needs {
 		key = append(key, library.SHA256)
 	}

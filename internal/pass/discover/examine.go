@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/ianlancetaylor/demangle"
+
 	"github.com/tcb-dev/tcb/images"
 	"github.com/tcb-dev/tcb/internal/abi"
 	"github.com/tcb-dev/tcb/internal/memo"
@@ -19,6 +21,8 @@ type examination struct {
 	*symbols
 	plugin Plugin
 	trace  *memo.Trace
+	// unresolved is a function that the probes could not bind.
+	unresolved string
 }
 
 func (e *examination) run(ctx context.Context, asked []string) (found Findings, err error) {
@@ -45,7 +49,20 @@ func (e *examination) run(ctx context.Context, asked []string) (found Findings, 
 		}
 		return Findings{Failure: found.Failure}, ctx.Err()
 	}
+	found.Undefined = e.unresolved
 	return found, err
+}
+
+// ask runs a manager's probe on the plugin.
+func (e *examination) ask(ctx context.Context, program string, manager Manager, request probeRequest) ([]record, error) {
+	request.libraries = e.libraries()
+	records, err := e.probe(ctx, program, manager, request, e.trace)
+	for _, r := range records {
+		if _, symbol, ok := strings.Cut(r.field(1), "undefined symbol: "); ok && r[0] == "undefined" {
+			e.unresolved = demangle.Filter(symbol)
+		}
+	}
+	return records, err
 }
 
 func (e *examination) register(ctx context.Context, program string, asked []string) (found Findings, err error) {
@@ -116,7 +133,7 @@ func (e *examination) frontend(ctx context.Context) (*Registered, error) {
 	if !e.Session.Image.Manifest.Has("clang") {
 		return nil, loadFailure("there is no clang")
 	}
-	records, err := e.probe(ctx, images.Clang, Frontend, probeRequest{libraries: e.libraries()}, e.trace)
+	records, err := e.ask(ctx, images.Clang, Frontend, probeRequest{})
 	starts := addresses(own(e.matching("Handle", consumerEntry)))
 	created := addresses(own(e.matching("17CreateASTConsumer", actionEntry)))
 	if len(starts) == 0 {

@@ -30,7 +30,7 @@ func (e *examination) newPasses(ctx context.Context, asked []string) (*Registere
 		e.readPlaces()
 		read <- e.newClasses()
 	}()
-	records, err := e.probe(ctx, images.Opt, New, probeRequest{e.libraries(), candidates(words), asked}, e.trace)
+	records, err := e.ask(ctx, images.Opt, New, probeRequest{candidates: candidates(words), asked: asked})
 	classes, major := <-read, e.Session.Image.Manifest.Major()
 	registered := &Registered{SkipsOptnone: major >= firstOptnoneSkipper && classes.skipsOptnone()}
 	for _, r := range records {
@@ -67,7 +67,7 @@ func (e *examination) legacyPasses(ctx context.Context) (*Registered, error) {
 		e.readPlaces()
 		close(read)
 	}()
-	records, err := e.probe(ctx, images.Opt, Legacy, probeRequest{libraries: e.libraries()}, e.trace)
+	records, err := e.ask(ctx, images.Opt, Legacy, probeRequest{})
 	<-read
 	registered := &Registered{SkipsOptnone: e.uses("12skipFunction", "8skipLoop")}
 	every := own(e.matching("runOn", legacyEntry))

@@ -99,7 +99,7 @@ func (r *Reader) compileSource(ctx context.Context, in *session.Session, m *memo
 	dir, view := cmp.Or(unit.Dir, in.Dir), memo.View{Mounts: in.Mounts}
 	output := Dir + "/" + memo.Digest(unit.Path)[:8] + "/" + stem(unit.Path) + ".bc"
 	args := slices.Concat([]string{images.Clang}, clangArgs(unit, dir, r.Flags, debugFlag), []string{"-o", output})
-	_, err := memo.Once(ctx, m, memo.Work[bool]{Key: []any{dir, args}, View: view, Do: func(trace *memo.Trace) (bool, error) {
+	_, err := memo.Once(ctx, m, memo.Work[bool]{Key: []any{dir, args, compile.CompilerEnv(in.Env)}, View: view, Do: func(trace *memo.Trace) (bool, error) {
 		if err := view.Reset(Dir + "/" + memo.Digest(unit.Path)[:8]); err != nil {
 			return false, err
 		}

@@ -44,7 +44,7 @@ class Entry(TypedDict):
 class Plan(TypedDict):
     program: str
     args: list[str]
-    printer: str
+    printer: Entry
     entries: list[Entry]
     breaks: list[Breakpoint]
     function: str

@@ -104,7 +104,8 @@ class Session:
             self.breaks.append((asked, gdb.breakpoints()[-1]))
 
     def statuses(self) -> list[Status]:
-        named = [(entry["function"], b, True) for entry, b in self.entries.values()] + [(asked["text"], b, False) for asked, b in self.breaks]
+        named = [(entry["function"], b, True) for entry, b in self.entries.values()]
+        named += [(asked["text"], b, False) for asked, b in self.breaks]
         return [
             {"name": name, "locations": 0 if b.pending else len(b.locations), "hits": b.hit_count, "entry": entry}
             for name, b, entry in named

@@ -29,6 +29,11 @@ struct Probe {
     std::vector<std::string> Paths = request("libraries");
     for (const std::string &Path : Paths) {
       Plugin = dlopen(Path.c_str(), (&Path == &Paths.back() ? RTLD_NOW : RTLD_LAZY) | RTLD_GLOBAL);
+      // opt binds lazily, so a missing function only matters once it is called.
+      if (!Plugin) {
+        report("undefined", dlerror());
+        Plugin = dlopen(Path.c_str(), RTLD_LAZY | RTLD_GLOBAL);
+      }
       if (!Plugin) {
         std::fprintf(stderr, "%s\n", dlerror());
         _exit(1);
