@@ -16,6 +16,12 @@ def c_string(text: str) -> str:
     return '"' + "".join(chr(b) if chr(b).isalnum() and b < 128 else f"\\{b:03o}" for b in text.encode()) + '"'
 
 
+def break_quietly(where: str) -> gdb.Breakpoint:
+    """gdb would remark that the code is not loaded yet."""
+    gdb.execute("break " + where, to_string=True)
+    return gdb.breakpoints()[-1]
+
+
 def break_at(entry: Entry) -> gdb.Breakpoint:
     """Go by the line where that is enough: for its first lookup by name, gdb sorts all of LLVM's names, for seconds."""
     if entry["alone_on_line"]:
@@ -23,7 +29,7 @@ def break_at(entry: Entry) -> gdb.Breakpoint:
     if entry["file"]:
         return gdb.Breakpoint(source=entry["file"], function=entry["function"])
     if entry["symbol"] or not entry["address"]:
-        return gdb.Breakpoint(function=entry["symbol"] or entry["function"])
+        return break_quietly("-function " + shlex.quote(key_of(entry)))
     # One of LLVM's legacy passes, in an anonymous namespace.
     address = gdb_ir.loaded_address(entry)
     block = gdb.block_for_pc(address)
@@ -99,9 +105,7 @@ class Session:
         for asked in self.plan["breaks"]:
             where = asked["function"] or f"-source {shlex.quote(asked['file'])} -line {asked['line']}"
             condition = self.condition(asked["condition"])
-            # Captured, since gdb would remark that the plugin is not loaded yet.
-            gdb.execute(f"break {where} if {condition}" if condition else f"break {where}", to_string=True)
-            self.breaks.append((asked, gdb.breakpoints()[-1]))
+            self.breaks.append((asked, break_quietly(f"{where} if {condition}" if condition else where)))
 
     def statuses(self) -> list[Status]:
         named = [(entry["function"], b, True) for entry, b in self.entries.values()]
