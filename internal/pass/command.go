@@ -14,6 +14,7 @@ import (
 
 	"github.com/tcb-dev/tcb/images"
 	"github.com/tcb-dev/tcb/internal/pass/compile"
+	"github.com/tcb-dev/tcb/internal/pass/discover"
 	"github.com/tcb-dev/tcb/internal/pass/input"
 	"github.com/tcb-dev/tcb/internal/session"
 	"github.com/tcb-dev/tcb/internal/ui"
@@ -42,6 +43,13 @@ func (j *Job) arguments(ctx context.Context, u *ui.UI, p Prepared, file string) 
 		output = []string{"-o", "-"}
 	}
 	args := slices.Concat(p.Args, p.args, output, []string{p.Module.Path})
+	if slices.Contains(p.Args, legacyLTO) {
+		library, err := discover.Library(ctx, j.memo, j.facts(), ownScripts, "lto_pipeline")
+		if err != nil {
+			return nil, err
+		}
+		args = append([]string{"-load", library}, args...)
+	}
 	switch p.Program {
 	case images.LLC:
 		args = slices.DeleteFunc(args, func(arg string) bool { return arg == "-S" })

@@ -116,13 +116,16 @@ func atModuleLevel(e element, major int, levelOf func(string) discover.Level, al
 	return string(level) + "(" + e.String() + ")"
 }
 
+// legacyLTO is the flag of the legacy LTO pipeline. lto_pipeline.cpp provides it for an opt that lacks it.
+const legacyLTO = "-std-link-opts"
+
 // legacyFlag is the flag by which the legacy manager runs a pass or a standard pipeline.
 func legacyFlag(name string) string {
 	switch match := standardPipeline.FindStringSubmatch(name); {
 	case match == nil:
 		return "-" + name
 	case match[1] == "lto":
-		return "-std-link-opts"
+		return legacyLTO
 	default:
 		return "-" + match[2] + match[3]
 	}

@@ -19,10 +19,20 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+// The real header is slow to compile, and these two functions are the same in every version.
+namespace llvm {
+class SlotIndexes;
+class MachineFunction {
+public:
+  StringRef getName() const;
+  void print(raw_ostream &, const SlotIndexes * = nullptr) const;
+};
+} // namespace llvm
+
 using namespace llvm;
 
 // In the order of KINDS in ir_kinds.py.
-enum Kind { AValue, AType, AModule, AMetadata, ALoop, ALegacySCC, AnSCC };
+enum Kind { AValue, AType, AModule, AMetadata, ALoop, ALegacySCC, AnSCC, AMachineFunction };
 
 static const size_t TextLimit = 1 << 20;
 static const unsigned TimeLimitSeconds = 10;
@@ -72,6 +82,8 @@ static std::vector<const Function *> functionsOf(Kind K, const void *Object) {
 }
 
 static void printNames(raw_ostream &OS, Kind K, const void *Object) {
+  if (K == AMachineFunction)
+    OS << static_cast<const MachineFunction *>(Object)->getName() << '\n';
   for (const Function *F : functionsOf(K, Object))
     OS << F->getName() << '\n';
 }
@@ -86,6 +98,8 @@ static void printIR(raw_ostream &OS, Kind K, const void *Object) {
     return static_cast<const Module *>(Object)->print(OS, nullptr);
   case AMetadata:
     return static_cast<const Metadata *>(Object)->print(OS);
+  case AMachineFunction:
+    return static_cast<const MachineFunction *>(Object)->print(OS);
   case ALoop:
     for (const BasicBlock *Block : static_cast<const Loop *>(Object)->getBlocks())
       Block->print(OS);

@@ -5,9 +5,20 @@ import re
 from common import PREFIX
 
 # In the order of the enum Kind in ir_printer.cpp.
-KINDS = ["llvm::Value", "llvm::Type", "llvm::Module", "llvm::Metadata", "llvm::Loop", "llvm::CallGraphSCC", "llvm::LazyCallGraph::SCC"]
+KINDS = [
+    "llvm::Value",
+    "llvm::Type",
+    "llvm::Module",
+    "llvm::Metadata",
+    "llvm::Loop",
+    "llvm::CallGraphSCC",
+    "llvm::LazyCallGraph::SCC",
+    "llvm::MachineFunction",
+]
 # The kinds that tell which IR function is being worked on.
-PLACED = {KINDS.index(name) for name in ("llvm::Value", "llvm::Loop", "llvm::CallGraphSCC", "llvm::LazyCallGraph::SCC")}
+PLACED = {
+    KINDS.index(name) for name in ("llvm::Value", "llvm::Loop", "llvm::CallGraphSCC", "llvm::LazyCallGraph::SCC", "llvm::MachineFunction")
+}
 UNREADABLE = "<not valid IR: uninitialised, freed or half built>"
 CRASH_SIGNALS = ("SIGSEGV", "SIGABRT", "SIGBUS", "SIGILL", "SIGFPE")
 # Frames that only pass a failure on.
