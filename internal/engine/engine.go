@@ -44,6 +44,8 @@ func Connect(ctx context.Context) (*Engine, error) {
 	defer cancel()
 	ping, err := client.Ping(pingCtx)
 	switch {
+	case errors.Is(err, fs.ErrPermission) && strings.Contains(host, "podman"):
+		return nil, fmt.Errorf("no permission to use Podman at %s; use your own: systemctl --user start podman.socket; export DOCKER_HOST=unix://$XDG_RUNTIME_DIR/podman/podman.sock", host)
 	case errors.Is(err, fs.ErrPermission):
 		return nil, fmt.Errorf("no permission to use the Docker engine at %s; join its group and log in again: sudo usermod -aG docker $USER", host)
 	case docker.IsErrConnectionFailed(err) && !strings.Contains(err.Error(), "tls: "):

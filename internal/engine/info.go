@@ -42,6 +42,11 @@ func (e *Engine) info(ctx context.Context) (Info, error) {
 		}
 		info.Podman = slices.ContainsFunc(version.Components, func(c types.ComponentVersion) bool { return strings.HasPrefix(c.Name, "Podman") })
 	}
+	if info.Podman && !info.Rootless {
+		if info.Rootless, err = e.podmanIsRootless(ctx); err != nil {
+			return Info{}, e.unanswered(err)
+		}
+	}
 	return info, nil
 }
 

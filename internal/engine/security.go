@@ -8,8 +8,6 @@ import (
 	"strings"
 
 	"github.com/docker/docker/api/types/container"
-	"github.com/docker/docker/api/types/mount"
-	"golang.org/x/sys/unix"
 
 	"github.com/tcb-dev/tcb/images"
 )
@@ -49,16 +47,8 @@ func (e *Engine) create(ctx context.Context, config *container.Config, host cont
 	if !info.Podman {
 		return createWith("seccomp=" + debuggerProfile)
 	}
-	if !info.Rootless {
-		// Podman limits its own processes to kernel.pid_max, which is 32768 or more by default.
-		host.Ulimits = append(host.Ulimits, callersLimit("nofile", unix.RLIMIT_NOFILE, 1<<20), callersLimit("nproc", unix.RLIMIT_NPROC, 1<<15))
-	}
-	// Under a read-only root Podman makes these directories writable, and what a command wrote there would be lost.
-	for _, dir := range []string{"/tmp", "/var/tmp", "/run"} {
-		mounted := slices.ContainsFunc(host.Mounts, func(m mount.Mount) bool { return m.Target == dir })
-		if host.ReadonlyRootfs && !mounted && host.Tmpfs[dir] == "" {
-			host.Tmpfs[dir] = "ro"
-		}
+	if err := adaptToPodman(info, &host); err != nil {
+		return container.CreateResponse{}, err
 	}
 	// Podman takes the name of a file, which it reads at once.
 	file, err := os.CreateTemp("", "tcb-seccomp-*.json")
@@ -76,13 +66,4 @@ func (e *Engine) create(ctx context.Context, config *container.Config, host cont
 		return createWith()
 	}
 	return created, err
-}
-
-// callersLimit lowers one of a rootful Podman's default limits to the caller's own. Inside another container, as on a CI runner,
-// Podman may not raise a limit to its default, and then starts nothing.
-func callersLimit(name string, resource int, most uint64) *container.Ulimit {
-	own := unix.Rlimit{Max: most}
-	_ = unix.Getrlimit(resource, &own)
-	limit := int64(min(own.Max, most))
-	return &container.Ulimit{Name: name, Soft: limit, Hard: limit}
 }
