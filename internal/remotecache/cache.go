@@ -45,7 +45,7 @@ type Cache struct {
 	FromProject bool
 }
 
-// IsFolder tells a folder from a repository, which starts with its registry's host.
+// IsFolder reports whether a location is a folder. A repository starts with its registry's host.
 func IsFolder(location string) bool {
 	host, _, hasPath := strings.Cut(location, "/")
 	return strings.HasPrefix(host, ".") || !strings.Contains(host, ":") && (!hasPath || !strings.Contains(host, ".") && host != "localhost")

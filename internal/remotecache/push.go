@@ -76,7 +76,7 @@ func pack(ctx context.Context, archive *os.File, scratch func() (*os.File, error
 	return use(image)
 }
 
-// whole reads a file from its start, beside other readers. It can seek, so that a tar's members are skipped and not read.
+// whole returns an independent reader of a file. It can seek, so a tar reader skips members without reading them.
 func whole(file *os.File) io.ReadCloser {
 	return struct {
 		io.ReadSeeker

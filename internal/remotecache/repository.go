@@ -21,7 +21,7 @@ import (
 	"github.com/tcb-dev/tcb/internal/download"
 )
 
-// silence is how long a registry may neither take nor give a byte.
+// silence is the timeout for each read from or write to a registry.
 var silence = time.Minute
 
 type repository struct {
@@ -68,7 +68,7 @@ func (e encrypted) RoundTrip(request *http.Request) (*http.Response, error) {
 	return e.RoundTripper.RoundTrip(request)
 }
 
-// impatient gives up on a silent peer.
+// impatient is a connection whose reads and writes time out.
 type impatient struct{ net.Conn }
 
 func (c impatient) Read(p []byte) (int, error) {

@@ -83,7 +83,7 @@ func exists(parts ...string) bool {
 	return err == nil
 }
 
-// listFiles lists a folder under root. In a git checkout that is what git tracks or would track, and elsewhere all but build folders.
+// listFiles lists the files in a folder under root. In a git checkout it leaves out what git ignores, and elsewhere it leaves out build folders.
 func listFiles(ctx context.Context, root, dir string) (names []string, err error) {
 	full := filepath.Join(root, dir)
 	if !exists(full) {
@@ -95,7 +95,7 @@ func listFiles(ctx context.Context, root, dir string) (names []string, err error
 	listed, err := git.Output()
 	switch inGit := exists(root, ".git") || exists(full, ".git"); {
 	case err != nil && inGit:
-		return nil, fmt.Errorf("git, which knows what is ignored, failed: %w\n%s", err, bytes.TrimSpace(complaint.Bytes()))
+		return nil, fmt.Errorf("git ls-files failed: %w\n%s", err, bytes.TrimSpace(complaint.Bytes()))
 	case len(listed) == 0:
 		err := fs.WalkDir(os.DirFS(root), dir, func(name string, entry fs.DirEntry, err error) error {
 			if err == nil && entry.IsDir() && (entry.Name() == ".git" || exists(root, name, "CMakeCache.txt")) {
@@ -130,7 +130,7 @@ func packCheckout(w io.Writer, root string, names []string) error {
 		info, err := os.Lstat(file)
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
-			// It is deleted, and the deletion is not committed.
+			// git still lists a file whose deletion is not committed.
 			continue
 		case err != nil:
 			return err

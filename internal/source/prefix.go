@@ -21,7 +21,7 @@ import (
 var (
 	prefixTools   = []string{"opt", "llvm-config", "llc", "lli", "llvm-as", "llvm-dis", "llvm-link", "llvm-symbolizer", "FileCheck", "not", "count", "clang", "clang++"}
 	prefixFolders = []string{"include/llvm", "include/llvm-c", "lib/cmake/llvm", "lib/clang/*/include", "lib/libLLVM*"}
-	// The image's own C library serves.
+	// glibc is not packed, since the image has its own.
 	glibc = regexp.MustCompile(`^(ld-linux.*|lib(c|m|dl|rt|pthread|util|resolv)\.so\.\d+)$`)
 )
 
@@ -85,7 +85,7 @@ func (p packing) addTree(dir, name string) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
-		// A link that dangles, or leads to a folder, has no content to pack.
+		// A broken link, or a link to a folder, has no content to pack.
 		if path, err := filepath.EvalSymlinks(filepath.Join(dir, name)); err == nil {
 			if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
 				p[name], err = filepath.Abs(path)

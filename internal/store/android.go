@@ -14,7 +14,7 @@ import (
 	"github.com/tcb-dev/tcb/toolchains"
 )
 
-// checkLicence refuses to download an NDK unasked. One that is in the cache was accepted before.
+// checkLicence refuses to download an NDK until its licence is accepted. For an NDK in the download cache, that has happened before.
 func (s Store) checkLicence(spec toolchains.Spec, accepted bool) error {
 	if spec.Product != toolchains.Server || spec.Archive.URL == "" || accepted || s.downloads().Has(spec.Archive.SHA256) {
 		return nil
@@ -33,7 +33,7 @@ func (s Store) native(ctx context.Context, product string) ([]images.Image, stri
 	return slices.DeleteFunc(list, func(image images.Image) bool { return image.Manifest.Arch != arch }), arch, err
 }
 
-// LLDB returns the LLDB that --toolchain names, or with no name one that pairs with some servers.
+// LLDB returns the LLDB that --toolchain names. If name is empty, it returns an LLDB that works with the given servers.
 func (s Store) LLDB(ctx context.Context, name string, servers images.Image) (images.Image, error) {
 	if name == "" {
 		list, _, err := s.native(ctx, images.LLDB)

@@ -19,7 +19,7 @@ import (
 	"github.com/tcb-dev/tcb/toolchains"
 )
 
-// folder puts a graph's input on disk.
+// folder returns the folder from which a graph's input is sent to the builder, and unpacks the input there if necessary.
 func (s Store) folder(ctx context.Context, name string, input llb.Input) (engine.Folder, error) {
 	if input.Files != nil {
 		folder := engine.Folder{Dir: s.downloads().Dir}

@@ -136,7 +136,7 @@ func (s Store) read(ctx context.Context, spec toolchains.Spec, graph func(toolch
 	return s.builder().ReadFile(ctx, job, path)
 }
 
-// keepLog copies a failed compile's log out of the builder, and says where it is.
+// keepLog copies a failed compile's log out of the builder, and returns a message that says where it is.
 func (s Store) keepLog(ctx context.Context, spec toolchains.Spec, key string) string {
 	log, err := s.read(ctx, spec, llb.Log, "build.log")
 	var dir string

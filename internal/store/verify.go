@@ -20,12 +20,12 @@ import (
 	"github.com/tcb-dev/tcb/toolchains"
 )
 
-// Comparison is an image beside a new build of it.
+// Comparison is the result of comparing an image with a new build of it.
 type Comparison struct {
 	Files int
-	// Differences are lines for people.
+	// Differences has a line to print for each difference.
 	Differences []string
-	// SameLayers is false also where only dates or tar headers differ.
+	// SameLayers is false even if only dates or tar headers differ.
 	SameLayers bool
 }
 
@@ -104,7 +104,7 @@ func (s Store) findArchive(ctx context.Context, spec *toolchains.Spec, from stri
 	return supplier, err
 }
 
-// contents is what the engine has of an image, not what the image says of itself.
+// contents is read from the image's files and settings, since its manifest could be false.
 type contents struct {
 	manifest images.Manifest
 	settings string
