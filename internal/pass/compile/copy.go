@@ -103,6 +103,12 @@ func (p *projectCopy) survey() (string, error) {
 	return memo.Digest(p.dir, p.files), err
 }
 
+// has reports whether the user has a file.
+func (p *projectCopy) has(path string) bool {
+	name, _ := filepath.Rel(p.dir, path)
+	return p.files[name] != ""
+}
+
 // copied is what refresh last did: the stamps of a file and of its copy.
 type copied struct{ Original, Copy stamp }
 

@@ -16,10 +16,29 @@ import (
 
 // make builds the default goal of a Make project, in a copy.
 func (b *build) make(ctx context.Context, trace *memo.Trace) (Result, error) {
+	defer b.UI.Start("build with make").Drop()
+	result, err := b.runMake(ctx, nil, trace)
+	// ar adds to an archive, so one that the user's own make has left may hold members whose sources are gone.
+	extended := slices.DeleteFunc(trace.Writes(), func(path string) bool { return filepath.Ext(path) != ".a" || !b.copy.has(path) })
+	if extended = slices.DeleteFunc(extended, func(path string) bool { return slices.Contains(b.removed, path) }); len(extended) > 0 && err == nil {
+		result, err = b.runMake(ctx, extended, trace)
+	}
+	if err != nil {
+		return result, err
+	}
+	built := slices.DeleteFunc(trace.Writes(), func(path string) bool { return !libraryName.MatchString(path) })
+	trace.ForgetWrites()
+	if result.Libraries, err = publish(b.view, built, trace); err == nil && len(result.Libraries) == 0 {
+		err = errors.New("make's default goal makes no .so file; put the plugin's rule first")
+	}
+	return result, err
+}
+
+// runMake runs make in a fresh copy that lacks the generated files, and some others.
+func (b *build) runMake(ctx context.Context, without []string, trace *memo.Trace) (Result, error) {
 	if err := b.start(ctx); err != nil {
 		return Result{}, err
 	}
-	defer b.UI.Start("build with make").Drop()
 	variables := []string{"LLVM_CONFIG=" + images.Bin + "/llvm-config"}
 	for _, define := range b.Source.Defines {
 		variables = append(variables, loneDollar.ReplaceAllStringFunc(define, escapeDollar))
@@ -28,7 +47,8 @@ func (b *build) make(ctx context.Context, trace *memo.Trace) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	for _, path := range plan.generated {
+	b.removed = slices.Concat(plan.generated, without)
+	for _, path := range b.removed {
 		b.removeFile(path)
 	}
 	trace.ForgetWrites()
@@ -36,15 +56,7 @@ func (b *build) make(ctx context.Context, trace *memo.Trace) (Result, error) {
 	args := slices.Concat([]string{"make", "--silent", "--no-print-directory"}, variables, plan.compilers)
 	result, err := b.runTool(ctx, session.Command{Args: args, Stdout: &messages, Stderr: &messages}, false, trace)
 	b.show(messages.String(), err)
-	if err != nil {
-		return result, Explain(err, "the project does not compile")
-	}
-	built := slices.DeleteFunc(trace.Writes(), func(path string) bool { return !libraryName.MatchString(path) })
-	trace.ForgetWrites()
-	if result.Libraries, err = publish(b.view, built, trace); err == nil && len(result.Libraries) == 0 {
-		err = errors.New("make's default goal makes no .so file; put the plugin's rule first")
-	}
-	return result, err
+	return result, Explain(err, "the project does not compile")
 }
 
 // loneDollar matches a dollar with what follows it. $(NAME), ${NAME} and $$ are make's own, but $ORIGIN would lose its first letter.
@@ -97,6 +109,7 @@ func (b *build) askMake(ctx context.Context, variables []string, trace *memo.Tra
 var (
 	makeDirectory = regexp.MustCompile(`^make(?:\[\d+\])?: (Entering|Leaving) directory '(.*)'$`)
 	makeTarget    = regexp.MustCompile(`^.*?: (?:update target '(.*)' due to: .*|target '(.*\.(?:o|a|so))' does not exist)$`)
+	linkOutput    = regexp.MustCompile(`\s-o\s*([^\s;&|'"]+\.so)(\s|$)`)
 	makeCompiler  = regexp.MustCompile(`^tcb: (CC|CXX)=(?:(?:\S*/)?s?ccache +)?(\S*/\S+)(.*)$`)
 )
 
@@ -114,6 +127,9 @@ func readMakePlan(output, dir string) (plan makePlan) {
 			}
 		} else if match := makeCompiler.FindStringSubmatch(line); match != nil && isCompilerName.MatchString(filepath.Base(match[2])) {
 			plan.compilers = append(plan.compilers, match[1]+"=launch "+filepath.Base(match[2])+strings.ReplaceAll(match[3], "$", "$$"))
+		} else if match := linkOutput.FindStringSubmatch(line); match != nil {
+			// A recipe may make a file that is not its target.
+			plan.generated = append(plan.generated, filepath.Clean(absolute(dirs[len(dirs)-1], match[1])))
 		}
 	}
 	return plan

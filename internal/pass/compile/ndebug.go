@@ -16,20 +16,30 @@ import (
 // Some of LLVM's classes have more members without NDEBUG, so their headers must see the setting that LLVM was built with.
 // Where the user's setting differs, each header is reached through a wrapper that gives it one setting or the other.
 
-// wrapper takes the condition on which to switch, the lines that switch, the header, and the lines that switch back.
-const wrapper = "#if %s\n%s#include <assert.h>\n#include_next <%s>\n%s#include <assert.h>\n#else\n#include_next <%[3]s>\n#endif\n"
+// wrapper takes the condition on which to switch, the lines that switch, and the header.
+const wrapper = `#if %s
+#pragma push_macro("NDEBUG")
+#pragma push_macro("TCB_SWITCHED")
+%s#include <assert.h>
+#include_next <%s>
+#pragma pop_macro("TCB_SWITCHED")
+#pragma pop_macro("NDEBUG")
+#include <assert.h>
+#else
+#include_next <%[3]s>
+#endif
+`
 
 // wrapperFor returns the text that stands in for a header. TCB_SWITCHED is defined while NDEBUG is not as the user set it.
 func wrapperFor(header string, assertions, llvmSetting bool) string {
-	differs, toLLVMs, toUsers := "!defined(NDEBUG)", "#define NDEBUG\n", "#undef NDEBUG\n"
+	differs, toLLVMs, toUsers := "!defined(NDEBUG)", "#define NDEBUG 1\n", "#undef NDEBUG\n"
 	if assertions {
 		differs, toLLVMs, toUsers = "defined(NDEBUG)", toUsers, toLLVMs
 	}
-	toLLVMs, toUsers = toLLVMs+"#define TCB_SWITCHED\n", toUsers+"#undef TCB_SWITCHED\n"
 	if llvmSetting {
-		return fmt.Sprintf(wrapper, differs, toLLVMs, header, toUsers)
+		return fmt.Sprintf(wrapper, differs, toLLVMs+"#define TCB_SWITCHED\n", header)
 	}
-	return fmt.Sprintf(wrapper, "defined(TCB_SWITCHED)", toUsers, header, toLLVMs)
+	return fmt.Sprintf(wrapper, "defined(TCB_SWITCHED)", toUsers+"#undef TCB_SWITCHED\n", header)
 }
 
 // followsUser reports whether a header gets the user's setting. tested says that it has a condition on NDEBUG.
@@ -46,15 +56,16 @@ func followsUser(header string, assertions, tested bool) bool {
 	return !tested && slices.Contains([]string{"llvm/ADT", "llvm/IR", "llvm/Support"}, filepath.Dir(header))
 }
 
-func wrapperName() string {
-	return "ndebug-" + memo.Digest(wrapperFor("", true, true), wrapperFor("", false, false), 1)
-}
+// wrapperRevision must be raised when followsUser changes.
+const wrapperRevision = 1
 
-func wrapperDir() string { return memo.ToolDir(wrapperName()) }
+var wrapperName = "ndebug-" + memo.Digest(wrapperFor("", true, true), wrapperFor("", false, false), wrapperRevision)
+
+func wrapperDir() string { return memo.ToolDir(wrapperName) }
 
 // makeWrappers provides wrapperDir.
 func (c *Compiler) makeWrappers(ctx context.Context) error {
-	_, err := c.Memo.Tool(ctx, wrapperName(), func(maker *session.Session, tool memo.Tool) error {
+	_, err := c.Memo.Tool(ctx, wrapperName, func(maker *session.Session, tool memo.Tool) error {
 		var counts strings.Builder
 		count := `grep -RcE --include='*.h' '^\s*#\s*(if|elif).*\bNDEBUG\b' $(ls -d llvm clang 2>/dev/null); [ $? -le 1 ]`
 		if err := maker.Call(ctx, session.Command{Args: []string{"sh", "-c", count}, Dir: images.Prefix + "/include", Stdout: &counts}); err != nil {

@@ -28,6 +28,8 @@ type build struct {
 	// view is the builder's, and key holds what decides the result besides the traced files.
 	view memo.View
 	key  any
+	// removed are the user's files that were taken out of the copy, for make to generate again.
+	removed []string
 }
 
 // writesSource says that a build tried to write in a directory of the user's that was not copied.
