@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -151,8 +152,9 @@ func (v View) absorb(log []Observation, home string, trace *Trace) (err error) {
 			}
 			trace.add(Input{path, seen.Action, state})
 		case seen.State == absent && v.isUsers(seen.Path, path, home):
-			trace.add(Input{path, Unseen, absent})
-			if err == nil && v.look(path, Unseen) != absent {
+			if v.look(path, Unseen) == absent {
+				trace.add(Input{path, Unseen, absent})
+			} else if err == nil && !inHostLLVM(path) {
 				err = UnseenError{path}
 			}
 		case seen.Action == Read && seen.State != absent && !strings.HasPrefix(seen.State, "dir") && !session.Within(path, "/usr") &&
@@ -165,7 +167,19 @@ func (v View) absorb(log []Observation, home string, trace *Trace) (err error) {
 }
 
 // probed are where tools look for things on every system, whatever the project.
-var probed = []string{"/usr", "/opt", "/include", "/share", "/cmake", "/lib32", "/libx32", "/snap", "/run", "/var/lib", "/var/run"}
+var probed = []string{
+	"/usr", "/opt", "/include", "/share", "/cmake", "/lib32", "/libx32", "/snap", "/run", "/var/lib", "/var/run", "/nix", "/sw", "/Library", "/System", "/Applications",
+}
+
+// inHostLLVM reports whether a path is part of an LLVM on the host. A project may name one, and must get the toolchain's instead.
+func inHostLLVM(path string) bool {
+	for part := "include"; path != "/"; path, part = filepath.Dir(path), filepath.Base(path) {
+		if _, err := os.Stat(path + "/include/llvm/Config"); err == nil && slices.Contains([]string{"include", "lib", "bin", "cmake"}, part) {
+			return true
+		}
+	}
+	return false
+}
 
 // isUsers tells a path that belongs to the user's projects from one that a tool probes on every system. Among the latter, those
 // count that were reached from a mounted directory, or that share their first two components with home.

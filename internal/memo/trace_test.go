@@ -84,3 +84,13 @@ func TestAFileThatOnlyTheHostHasIsAnError(t *testing.T) {
 		t.Errorf("got %+v", unseen)
 	}
 }
+
+func TestTheHostsOwnLLVMIsNotAskedFor(t *testing.T) {
+	dir, view, _ := project(t)
+	shell(t, dir, "mkdir -p ../llvm/include/llvm/Config ../llvm/lib ../llvm/mine")
+	for name, asked := range map[string]bool{"llvm": false, "llvm/include": false, "llvm/lib": false, "llvm/mine": true} {
+		if err := view.absorb([]Observation{{Stat, absent, dir + "/../" + name}}, dir, &Trace{}); (err != nil) != asked {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+}

@@ -120,7 +120,8 @@ func (mounts *Mounts) protectGit(paths []string) {
 			dirs = append(dirs, path)
 		}
 	}
-	for _, dir := range dirs {
+	slices.Sort(dirs)
+	for _, dir := range slices.Compact(dirs) {
 		if git, err := filepath.EvalSymlinks(filepath.Join(dir, ".git")); err == nil {
 			if outer, ok := mounts.Find(git); ok && !outer.ReadOnly {
 				mounts.put(engine.Mount{Source: git, Target: git, ReadOnly: true})

@@ -28,6 +28,7 @@ type Entry struct {
 	// Files is the directory for its content.
 	Files string
 	dir   *os.File
+	work  Dir
 }
 
 // Open opens an entry of an image, and creates it if necessary. This counts as a use.
@@ -47,7 +48,7 @@ func (d Dir) Open(image, group, name string) (*Entry, error) {
 			return nil, err
 		}
 		_ = os.Chtimes(dir.Name(), time.Now(), time.Now())
-		return &Entry{Files: files, dir: dir}, nil
+		return &Entry{Files: files, dir: dir, work: d}, nil
 	}
 }
 
@@ -85,10 +86,23 @@ func (e *Entry) Lock(ctx context.Context) (unlock func(), err error) {
 func (e *Entry) Clear() error { return Clear(e.Files) }
 
 // Measure records the entry's size for Trim. Call it after a change.
-func (e *Entry) Measure() { measure(e.dir.Name()) }
+func (e *Entry) Measure() {
+	before, _ := recordedSize(e.dir.Name())
+	if growth := measure(e.dir.Name()) - before; growth != 0 {
+		e.work.addUsage(growth)
+	}
+}
+
+func recordedSize(dir string) (int64, error) {
+	text, _ := os.ReadFile(filepath.Join(dir, "size"))
+	return strconv.ParseInt(string(text), 10, 64)
+}
+
+// entryOverhead stands for the disk blocks of an entry's directories and records.
+const entryOverhead = 16_000
 
 func measure(dir string) int64 {
-	size := diskUsage(dir)
+	size := diskUsage(dir) + entryOverhead
 	if info, err := os.Stat(dir); err == nil {
 		_ = os.WriteFile(filepath.Join(dir, "size"), strconv.AppendInt(nil, size, 10), 0o600)
 		_ = os.Chtimes(dir, time.Time{}, info.ModTime())

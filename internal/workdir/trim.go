@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
@@ -47,8 +48,38 @@ func (d Dir) Sweep() {
 	}
 }
 
-// Trim removes entries, least recently used first, until the rest fit the limit. Open entries stay.
+// The file usage spares most commands a look at every entry. It has the total at the last Trim, and then each change, one a line.
+const (
+	usageFile     = "usage"
+	maxUsageLines = 500
+)
+
+func (d Dir) addUsage(growth int64) {
+	if file, err := os.OpenFile(d.Path(Sessions, usageFile), os.O_WRONLY|os.O_APPEND, 0); err == nil {
+		fmt.Fprintln(file, growth)
+		file.Close()
+	}
+}
+
+// fits reports whether the entries are known to be within a limit.
+func (d Dir) fits(limit int64) bool {
+	text, _ := os.ReadFile(d.Path(Sessions, usageFile))
+	lines := strings.Fields(string(text))
+	for _, line := range lines {
+		size, err := strconv.ParseInt(line, 10, 64)
+		if err != nil {
+			return false
+		}
+		limit -= size
+	}
+	return limit >= 0 && len(lines) > 0 && len(lines) < maxUsageLines
+}
+
+// Trim removes entries, least recently used first, if they pass the limit. It makes a tenth of that free, and leaves open entries.
 func (d Dir) Trim(limit int64) {
+	if d.fits(limit) {
+		return
+	}
 	type candidate struct {
 		path string
 		size int64
@@ -61,8 +92,7 @@ func (d Dir) Trim(limit int64) {
 		if err != nil || !info.IsDir() || filepath.Base(filepath.Dir(path)) == Running {
 			continue
 		}
-		text, _ := os.ReadFile(filepath.Join(path, "size"))
-		size, err := strconv.ParseInt(string(text), 10, 64)
+		size, err := recordedSize(path)
 		if err != nil {
 			size = measure(path)
 		}
@@ -70,11 +100,14 @@ func (d Dir) Trim(limit int64) {
 		total += size
 	}
 	slices.SortFunc(all, func(a, b candidate) int { return a.used.Compare(b.used) })
-	for _, entry := range all {
-		if total > limit && removeUnused(entry.path) {
-			total -= entry.size
+	if total > limit {
+		for _, entry := range all {
+			if total > limit-limit/10 && removeUnused(entry.path) {
+				total -= entry.size
+			}
 		}
 	}
+	_ = os.WriteFile(d.Path(Sessions, usageFile), fmt.Appendln(nil, total), 0o600)
 }
 
 func removeUnused(path string) bool {

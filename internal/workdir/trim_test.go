@@ -17,7 +17,7 @@ func TestTrimRemovesTheLeastRecentlyUsedAndNothingOpen(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if err := os.WriteFile(entry.Files+"/content", make([]byte, 1000), 0o600); err != nil {
+		if err := os.WriteFile(entry.Files+"/content", make([]byte, 1_000_000), 0o600); err != nil {
 			t.Fatal(err)
 		}
 		entry.Measure()
@@ -28,7 +28,11 @@ func TestTrimRemovesTheLeastRecentlyUsedAndNothingOpen(t *testing.T) {
 			entry.Close()
 		}
 	}
-	dir.Trim(2500)
+	dir.Trim(5_000_000)
+	if left := dir.entries(Kept); len(left) != 4 {
+		t.Errorf("within the limit, left %v", left)
+	}
+	dir.Trim(2_500_000)
 	if left := dir.entries(Kept); !slices.Equal(left, []string{dir.Path(Sessions, image, Kept, "new"), dir.Path(Sessions, image, Kept, "open")}) {
 		t.Errorf("left %v", left)
 	}

@@ -118,7 +118,7 @@ func (d Dir) Scratch() (*os.File, error) {
 }
 
 // ownName matches what tcb puts in its folders. TCB_CACHE_DIR may lead to some that hold the user's files too.
-var ownName = regexp.MustCompile(`^(([a-z]+-)?[0-9a-f]{8,}(\.log|\.seal)?|partial|pushed|lock|draft\d*|lldb\d+)$`)
+var ownName = regexp.MustCompile(`^(([a-z]+-)?[0-9a-f]{8,}(\.log|\.seal)?|partial|pushed|usage|lock|draft\d*|lldb\d+)$`)
 
 // Empty removes all that is tcb's from one of the Folders, and returns its size.
 func (d Dir) Empty(folder string) (size int64, err error) {

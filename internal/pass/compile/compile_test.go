@@ -94,10 +94,12 @@ Makefile:6: target 'old.so' does not exist
 make[1]: Entering directory '/p/sub'
 Makefile:2: update target '../lib/a.o' due to: a.cpp
 Makefile:9: update target 'Makefile' due to: Makefile.in
+ar rcs libh.a a.o
+ar x vendor.a
 make[1]: Leaving directory '/p/sub'
 <builtin>: update target 'p.o' due to: p.cpp
 `, "/p")
-	if got, want := fmt.Sprint(plan), "{[/p/gen.h /p/old.so /p/lib/a.o /p/p.o] [CXX=launch clang++ -DX=$$ORIGIN]}"; got != want {
+	if got, want := fmt.Sprint(plan), "{[/p/gen.h /p/old.so /p/lib/a.o /p/sub/libh.a /p/p.o] [CXX=launch clang++ -DX=$$ORIGIN]}"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }

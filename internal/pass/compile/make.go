@@ -109,7 +109,7 @@ func (b *build) askMake(ctx context.Context, variables []string, trace *memo.Tra
 var (
 	makeDirectory = regexp.MustCompile(`^make(?:\[\d+\])?: (Entering|Leaving) directory '(.*)'$`)
 	makeTarget    = regexp.MustCompile(`^.*?: (?:update target '(.*)' due to: .*|target '(.*\.(?:o|a|so))' does not exist)$`)
-	linkOutput    = regexp.MustCompile(`\s-o\s*([^\s;&|'"]+\.so)(\s|$)`)
+	linkOutput    = regexp.MustCompile(`(?:\s-o\s*([^\s;&|'"]+\.so)|\bar\s+-?\w*[rq]\w*\s+([^\s;&|'"]+\.a))(?:\s|$)`)
 	makeCompiler  = regexp.MustCompile(`^tcb: (CC|CXX)=(?:(?:\S*/)?s?ccache +)?(\S*/\S+)(.*)$`)
 )
 
@@ -129,7 +129,7 @@ func readMakePlan(output, dir string) (plan makePlan) {
 			plan.compilers = append(plan.compilers, match[1]+"=launch "+filepath.Base(match[2])+strings.ReplaceAll(match[3], "$", "$$"))
 		} else if match := linkOutput.FindStringSubmatch(line); match != nil {
 			// A recipe may make a file that is not its target.
-			plan.generated = append(plan.generated, filepath.Clean(absolute(dirs[len(dirs)-1], match[1])))
+			plan.generated = append(plan.generated, filepath.Clean(absolute(dirs[len(dirs)-1], match[1]+match[2])))
 		}
 	}
 	return plan

@@ -37,6 +37,7 @@ func suffix(path string) string { return strings.ToLower(filepath.Ext(path)) }
 
 // Find tells what the INPUT argument and the values of --input are.
 func Find(dir string, names []string) (in Input, err error) {
+	seen := map[string]bool{}
 	for _, name := range names {
 		path, info, err := compile.FindFile(dir, name)
 		if err != nil {
@@ -54,7 +55,8 @@ func Find(dir string, names []string) (in Input, err error) {
 			return in, fmt.Errorf("%s is not an input: the last argument is a .ll, .bc, .mir, .c or .cpp file, or a %s", compile.Nearby(dir, path), DatabaseName)
 		}
 		for _, unit := range units {
-			if !slices.ContainsFunc(in.Units, func(other Unit) bool { return other.Path == unit.Path }) {
+			if !seen[unit.Path] {
+				seen[unit.Path] = true
 				in.Units = append(in.Units, unit)
 			}
 		}

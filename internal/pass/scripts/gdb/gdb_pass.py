@@ -176,6 +176,8 @@ class Rerun(gdb.Command):
         # This makes gdb forget the source text that it has read.
         gdb.execute("set directories " + str(gdb.parameter("directories")))
         self.session.run()
+        if not self.session.stopped:
+            raise gdb.GdbError("no stop")
 
 
 def main() -> None:
