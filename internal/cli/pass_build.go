@@ -1,8 +1,8 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -29,7 +29,11 @@ func passBuildCommand(u *ui.UI) *cobra.Command {
 				return err
 			}
 			defer job.CloseInto(&err)
-			paths, err := job.Build(cmd.Context(), p.Abs(cmp.Or(output, ".")))
+			// The path is not cleaned, since a final slash asks for a directory.
+			if !filepath.IsAbs(output) {
+				output = p.Dir + "/" + output
+			}
+			paths, err := job.Build(cmd.Context(), output)
 			for _, path := range paths {
 				fmt.Fprintln(u.Out, compile.Nearby(p.Dir, path))
 			}

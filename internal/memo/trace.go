@@ -9,6 +9,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -147,7 +148,7 @@ func (v View) absorb(log []Observation, home string, trace *Trace) (err error) {
 		case seen.Action == write || written[path] || trace.derived(path) && mounted:
 		case mounted:
 			state := v.look(path, seen.Action)
-			if strings.TrimSuffix(state, executable) != seen.State {
+			if strings.TrimSuffix(state, executable) != seen.State || seen.Action == Read && v.tellsTime(path) {
 				trace.Unsure()
 			}
 			trace.add(Input{path, seen.Action, state})
@@ -164,6 +165,20 @@ func (v View) absorb(log []Observation, home string, trace *Trace) (err error) {
 		}
 	}
 	return err
+}
+
+var (
+	sourceFile = regexp.MustCompile(`(?i)\.(c|cc|cpp|cxx|h|hh|hpp)$`)
+	timeMacro  = regexp.MustCompile(`__(TIME|DATE|TIMESTAMP)__`)
+)
+
+// tellsTime reports whether a file is C or C++ that compiles differently as time passes.
+func (v View) tellsTime(path string) bool {
+	if !sourceFile.MatchString(path) {
+		return false
+	}
+	text, _ := v.ReadFile(path, nil)
+	return timeMacro.Match(text)
 }
 
 // probed are where tools look for things on every system, whatever the project.

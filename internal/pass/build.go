@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 
 	"github.com/moby/sys/atomicwriter"
@@ -20,7 +21,7 @@ import (
 func (j *Job) Build(ctx context.Context, output string) (paths []string, err error) {
 	u := j.Session.Host.UI
 	info, err := os.Stat(output)
-	intoDir := err == nil && info.IsDir()
+	intoDir := err == nil && info.IsDir() || strings.HasSuffix(output, "/")
 	if !intoDir {
 		if err := j.replaceable(output, true); err != nil {
 			return nil, err
@@ -31,7 +32,7 @@ func (j *Job) Build(ctx context.Context, output string) (paths []string, err err
 		return nil, err
 	}
 	if !intoDir && len(built.Libraries) > 1 {
-		return nil, fmt.Errorf("the project makes %d libraries, so -o must name a folder that exists", len(built.Libraries))
+		return nil, fmt.Errorf("the project makes %d libraries, so -o must name a directory, as in -o lib/", len(built.Libraries))
 	}
 	if err := (Catalogue{Clash: built.Clash}).clash(); err != nil {
 		u.Note("%v", err)

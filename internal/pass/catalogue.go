@@ -171,7 +171,7 @@ func (c Catalogue) noSuchPass(managers []discover.Manager, names []string) error
 	case asked != "" && known != "":
 		return fmt.Errorf("no pass is named %s; the plugin has:\n%s", asked, known)
 	case asked != "" && hooks:
-		return fmt.Errorf("no pass is named %s; the plugin's passes have no names and run in a standard pipeline, so leave out --pass, or add one such as --pass 'default<O2>'", asked)
+		return fmt.Errorf("the plugin has no pass named %s; its passes have no names and run in a standard pipeline, so leave out --pass, or add one such as --pass 'default<O2>'", asked)
 	case len(patterns) > 0:
 		return fmt.Errorf("the plugin's pass takes parameters; give them, as in: --pass '%s'", patterns[0])
 	case asked != "" && parses:

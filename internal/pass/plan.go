@@ -159,11 +159,6 @@ func (p *planner) chooseUnasked() error {
 		p.pipeline = []element{{name: hooks(p.manager)[0].Name}}
 		p.plan.Notes = append(p.plan.Notes, fmt.Sprintf("the plugin names no pass and hooks the pipeline %s, so that is run", p.pipeline[0].name))
 	}
-	for _, plugin := range p.Plugins {
-		if plugin.Failure != "" {
-			p.plan.Notes = append(p.plan.Notes, "left out, since "+plugin.Failure)
-		}
-	}
 	return nil
 }
 
@@ -198,6 +193,10 @@ func (p *planner) choosePasses() error {
 		if hooked {
 			passes = p.passes(p.manager, true)
 		} else if len(passes) == 0 {
+			// LLVM's pass must not run in place of one that could not be loaded.
+			if err := p.failure(func(plugin discover.Plugin) bool { return slices.Contains(plugin.Words, name) }); err != nil {
+				return err
+			}
 			builtin = append(builtin, Planned{Pass: p.Builtin[p.manager][name]})
 		}
 		for _, pass := range passes {
@@ -328,6 +327,9 @@ func (p *planner) summarise() {
 		asks = append(asks, plugin.Asks...)
 	}
 	for _, plugin := range p.Plugins {
+		if plugin.Failure != "" {
+			p.plan.Notes = append(p.plan.Notes, "left out, since "+plugin.Failure)
+		}
 		if slices.Contains(p.plan.Libraries, plugin.Path) {
 			provides = append(provides, plugin.Provides...)
 			if plugin.Undefined != "" {

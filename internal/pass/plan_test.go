@@ -33,7 +33,7 @@ func plugin(name string, words ...string) discover.Plugin {
 			p.Given = true
 			continue
 		case "broken":
-			p.Failure = name + " will not load"
+			p.Failure, p.Words = name+" will not load", parts[1:2]
 			continue
 		}
 		if p.Registered[manager] == nil {
@@ -105,6 +105,7 @@ func TestPlans(t *testing.T) {
 			passes("b"), "opt [-load-pass-plugin a.so -load-pass-plugin b.so -passes=b]",
 		},
 		{llvm19, []discover.Plugin{plugin("a.so", "new:a:module"), plugin("c.so", "broken")}, passes("c"), "c.so will not load"},
+		{llvm19, []discover.Plugin{plugin("a.so", "new:a:module"), plugin("c.so", "broken:mem2reg")}, passes("mem2reg", "a"), "c.so will not load"},
 		{llvm19, []discover.Plugin{plugin("a.so", "new:x:module"), plugin("b.so", "new:x:module")}, passes("x"), "a.so and b.so both have a pass named x"},
 		{llvm14, []discover.Plugin{plugin("a.so", "given", "legacy:a:function"), plugin("b.so", "legacy:b:function")}, Choice{}, "-load a.so -load b.so -b]"},
 	} {

@@ -108,7 +108,7 @@ func (r Result) Verdict() (notes []string, err error) {
 		case outcome == NotHeld && !pass.Hooked:
 			return notes, fmt.Errorf("the pipeline never held %s: the plugin's callback accepts the name, but adds no pass", name)
 		case outcome == NotHeld && !held:
-			return notes, fmt.Errorf("the pipeline %s never held the pass, so it did not run; name the one that it hooks, as in --pass 'default<O0>' or --pass 'lto<O2>', and give any option or variable that its callback tests", pass.Name)
+			return notes, fmt.Errorf("the pipeline %s never held the pass, so it did not run; name the one that it hooks with --pass (default<O0> to default<O3>, or lto<O2>), and give any option or variable that its callback tests", pass.Name)
 		case outcome == Idle || outcome == Unknown && len(r.Module.Functions) == 0 && !r.moduleOnly():
 			if note := fmt.Sprintf("%s did not run, since it had nothing to work on: %s", name, r.whyIdle(pass)); !slices.Contains(notes, note) {
 				notes = append(notes, note)
@@ -127,5 +127,5 @@ func (r Result) whyIdle(pass Planned) string {
 	case pass.Level == discover.Loop:
 		return "the input has no loop"
 	}
-	return "no function or loop of the input reached it"
+	return "no function or loop of the input reached it, or an option had opt skip it"
 }

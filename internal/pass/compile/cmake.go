@@ -104,7 +104,7 @@ func (b *build) configure(ctx context.Context, part *memo.Trace, started *bool) 
 		}
 		args := []string{
 			"cmake", "-G", "Ninja", "-S", b.dir, "-B", buildDir, "-Wno-dev", "--no-warn-unused-cli",
-			"-DLLVM_DIR=" + images.Prefix + "/lib/cmake/llvm", "-DCMAKE_BUILD_TYPE=Debug", "-DCMAKE_SUPPRESS_REGENERATION=ON",
+			"-DLLVM_DIR=" + images.Prefix + "/lib/cmake/llvm", "-DCMAKE_SUPPRESS_REGENERATION=ON",
 			"-DCMAKE_PROJECT_INCLUDE=" + session.Scripts + "/cmake/project.cmake",
 		}
 		for _, name := range llvmVariables {

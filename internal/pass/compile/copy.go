@@ -10,7 +10,9 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -45,13 +47,22 @@ func newCopy(entry *workdir.Entry, dir, private string) *projectCopy {
 	return &projectCopy{entry: entry, dir: dir, private: private}
 }
 
-// leftOut holds what no build reads, and what an earlier build on the host wrote about the host's own headers.
-var leftOut = []string{".git", ".hg", ".svn", ".cache", ".venv", "compile_commands.json", "*.d", "*.gch", "*.pch"}
+// leftOut holds what no build reads, and the state by which another build system would take its old results for current.
+var leftOut = []string{
+	".git", ".hg", ".svn", ".cache", ".venv", "compile_commands.json", "*.gch", "*.pch", "CMakeCache.txt", "CMakeFiles", ".ninja_log", ".ninja_deps",
+}
 
-func isLeftOut(entry fs.DirEntry) bool {
+// dependencyRule is how a compiler starts the list of the headers that it read, which were the host's.
+var dependencyRule = regexp.MustCompile(`^[^=\n#]*\.(o|lo|so|d)\b[^=\n]*:`)
+
+func isLeftOut(path string, entry fs.DirEntry) bool {
+	if filepath.Ext(path) == ".d" && entry.Type().IsRegular() {
+		text, _ := os.ReadFile(path)
+		return dependencyRule.Match(text)
+	}
 	return slices.ContainsFunc(leftOut, func(pattern string) bool {
 		matches, _ := filepath.Match(pattern, entry.Name())
-		return matches && (pattern[0] != '*' || !entry.IsDir())
+		return matches
 	})
 }
 
@@ -82,9 +93,9 @@ func (p *projectCopy) survey() (string, error) {
 			return fs.SkipDir
 		case err != nil || path == p.dir:
 			return err
-		case entry.IsDir() && (path == p.private || isLeftOut(entry)):
+		case entry.IsDir() && (path == p.private || isLeftOut(path, entry)):
 			return fs.SkipDir
-		case isLeftOut(entry) || entry.Type()&^(fs.ModeDir|fs.ModeSymlink) != 0:
+		case isLeftOut(path, entry) || entry.Type()&^(fs.ModeDir|fs.ModeSymlink) != 0:
 			return nil
 		}
 		s, size, recent, err := stampOf(path)
@@ -107,6 +118,22 @@ func (p *projectCopy) survey() (string, error) {
 func (p *projectCopy) has(path string) bool {
 	name, _ := filepath.Rel(p.dir, path)
 	return p.files[name] != ""
+}
+
+// strayObjects returns the user's object files that lie among generated ones, though make neither makes nor names them.
+// Their sources are gone, and a recipe that links *.o would still take them.
+func (p *projectCopy) strayObjects(generated []string, recipes string) (stray []string) {
+	objectDirs := map[string]bool{}
+	for _, path := range generated {
+		objectDirs[filepath.Dir(path)] = objectDirs[filepath.Dir(path)] || filepath.Ext(path) == ".o"
+	}
+	for name := range p.files {
+		path := filepath.Join(p.dir, name)
+		if filepath.Ext(name) == ".o" && objectDirs[filepath.Dir(path)] && !strings.Contains(recipes, filepath.Base(name)) {
+			stray = append(stray, path)
+		}
+	}
+	return stray
 }
 
 // copied is what refresh last did: the stamps of a file and of its copy.

@@ -87,6 +87,9 @@ func (r *rules) unoptimised(project []option) []option {
 		return project
 	}
 	r.note("%s in place of the project's %s, so that a debugger can show everything; to keep it, add --cxxflag=%[2]s", optimisedNote, level)
+	if level == "-Ofast" {
+		project = append([]option{{name: "-ffast-math"}}, project...)
+	}
 	return append(project, option{"-D", "__OPTIMIZE__=1"})
 }
 

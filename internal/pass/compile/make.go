@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tcb-dev/tcb/images"
 	"github.com/tcb-dev/tcb/internal/memo"
@@ -48,8 +49,10 @@ func (b *build) runMake(ctx context.Context, without []string, trace *memo.Trace
 		return Result{}, err
 	}
 	b.removed = slices.Concat(plan.generated, without)
-	for _, path := range b.removed {
-		b.removeFile(path)
+	// A directory comes after its files, whose removal would renew its date.
+	slices.Sort(b.removed)
+	for _, path := range slices.Backward(b.removed) {
+		b.outdate(path)
 	}
 	trace.ForgetWrites()
 	var messages strings.Builder
@@ -69,12 +72,17 @@ func escapeDollar(text string) string {
 	return text
 }
 
-func (b *build) removeFile(path string) {
-	if root, name, err := b.view.Root(path); err == nil {
-		defer root.Close()
-		if info, err := root.Lstat(name); err == nil && !info.IsDir() {
-			_ = root.Remove(name)
-		}
+// outdate has make generate a file again. A directory may hold the user's own files too, so it is only made older than its sources.
+func (b *build) outdate(path string) {
+	root, name, err := b.view.Root(path)
+	if err != nil {
+		return
+	}
+	defer root.Close()
+	if info, err := root.Lstat(name); err == nil && info.IsDir() {
+		_ = root.Chtimes(name, time.Time{}, sameDate.Add(-time.Hour))
+	} else {
+		_ = root.Remove(name)
 	}
 }
 
@@ -103,7 +111,9 @@ func (b *build) askMake(ctx context.Context, variables []string, trace *memo.Tra
 	if errors.As(err, new(session.ExitStatus)) {
 		err = nil
 	}
-	return readMakePlan(out.String(), b.dir), err
+	plan := readMakePlan(out.String(), b.dir)
+	plan.generated = append(plan.generated, b.copy.strayObjects(plan.generated, out.String())...)
+	return plan, err
 }
 
 var (

@@ -1,9 +1,12 @@
 package discover
 
 import (
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/ianlancetaylor/demangle"
 )
 
 // These match demangled names. The first group is the class.
@@ -13,8 +16,9 @@ var (
 	consumerEntry = regexp.MustCompile(`^(.*)::Handle(?:TopLevelDecl|TranslationUnit)\(clang::`)
 	actionEntry   = regexp.MustCompile(`^(.*)::CreateASTConsumer\(clang::`)
 	// The new manager wraps each pass in a model, whose run stays a function in an optimised build too.
-	modelRun  = regexp.MustCompile(`^llvm::detail::PassModel<llvm::(Function|Module|Loop|LoopNest|LazyCallGraph::SCC), (.*?), llvm::(?:PreservedAnalyses|AnalysisManager<).*>::run\(`)
-	modelMade = regexp.MustCompile(`^llvm::detail::PassModel<.*>::PassModel\(`)
+	modelRun   = regexp.MustCompile(`^llvm::detail::PassModel<llvm::(Function|Module|Loop|LoopNest|LazyCallGraph::SCC), (.*?), llvm::(?:PreservedAnalyses|AnalysisManager<).*>::run\(`)
+	modelMade  = regexp.MustCompile(`^llvm::detail::PassModel<llvm::[\w:]+, (.*?), llvm::(?:PreservedAnalyses|AnalysisManager<).*>::PassModel\(`)
+	modelTable = regexp.MustCompile(`^vtable for llvm::detail::PassModel<llvm::[\w:]+, (.*?), llvm::(?:PreservedAnalyses|AnalysisManager<)`)
 	// An analysis is registered through a model, and asked for through getResult.
 	analysisModel = regexp.MustCompile(`llvm::detail::AnalysisPassModel<llvm::[\w:]+, (.*?), llvm::(?:PreservedAnalyses|AnalysisManager<)`)
 	analysisAsked = regexp.MustCompile(`>::getResult<(.*)>\(llvm::`)
@@ -56,13 +60,13 @@ func (s *symbols) analyses() (asks, provides []string) {
 // newClasses is what the symbols tell of a plugin's passes for the new manager.
 type newClasses struct {
 	*symbols
-	transforms, analyses, models []match
+	transforms, analyses, models, made []match
 	// addsLLVMs says that it also puts passes of LLVM's in pipelines, which run none of its code.
 	addsLLVMs bool
 }
 
 func (s *symbols) newClasses() newClasses {
-	c := newClasses{symbols: s}
+	c := newClasses{symbols: s, made: s.matching("9PassModel", modelMade)}
 	_, provided := s.analyses()
 	provided = append(provided, classes(s.matching("3KeyE", analysisKey))...)
 	for _, m := range own(s.matching("3runE", newEntry)) {
@@ -86,6 +90,32 @@ func (s *symbols) newClasses() newClasses {
 	return c
 }
 
+// added returns the class of the pass whose model has a table of virtual functions at an address.
+func (c newClasses) added(address uint64) string {
+	// An object points past its table's offset and type.
+	const header = 16
+	if match := modelTable.FindStringSubmatch(demangle.Filter(c.nameAt(address - header))); match != nil {
+		return match[1]
+	}
+	return ""
+}
+
+// forName leaves out the classes that only other names stand for. added holds the classes that the probe saw each name add.
+func (c newClasses) forName(name string, added map[string][]string) newClasses {
+	// An adaptor may hold any of them.
+	if slices.ContainsFunc(added[name], func(class string) bool { return class == "" || holder.MatchString(class) }) {
+		return c
+	}
+	others := slices.Concat(slices.Collect(maps.Values(added))...)
+	without := func(matches []match) []match {
+		return slices.DeleteFunc(slices.Clone(matches), func(m match) bool {
+			return slices.Contains(others, m.groups[1]) && !slices.Contains(added[name], m.groups[1])
+		})
+	}
+	c.transforms, c.models, c.made = without(c.transforms), without(c.models), without(c.made)
+	return c
+}
+
 // describe fills in where a pass of a name and a level may start.
 func (c newClasses) describe(pass Pass) Pass {
 	within := func(matches []match) []uint64 {
@@ -103,8 +133,8 @@ func (c newClasses) describe(pass Pass) Pass {
 	if models := within(c.models); !c.addsLLVMs && len(models) > 0 && !strings.HasPrefix(pass.Name, "require<") {
 		pass.Runs = slices.Concat(models, within(c.transforms))
 		// An optimised build has inlined some of the constructors.
-		if made := addresses(c.matching("9PassModel", modelMade)); len(c.transforms) >= len(c.models) {
-			pass.Adds = made
+		if len(c.transforms) >= len(c.models) {
+			pass.Adds = addresses(c.made)
 		}
 	}
 	return pass

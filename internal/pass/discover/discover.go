@@ -54,7 +54,9 @@ type Plugin struct {
 // Findings follow from a plugin's content.
 type Findings struct {
 	// Failure says why it cannot be loaded.
-	Failure    string
+	Failure string
+	// Words are then the strings in it that could be its passes' names.
+	Words      []string
 	Registered map[Manager]*Registered
 	// Undefined is a function that it may call and that nothing defines. It loads all the same.
 	Undefined string

@@ -47,7 +47,7 @@ func (e *examination) run(ctx context.Context, asked []string) (found Findings, 
 		if found.Failure, _ = e.check(ctx, program); found.Failure == "" {
 			found.Failure = fmt.Sprintf("%s cannot load %s: %s", filepath.Base(program), e.plugin.Name, reason)
 		}
-		return Findings{Failure: found.Failure}, ctx.Err()
+		return Findings{Failure: found.Failure, Words: e.strings()}, ctx.Err()
 	}
 	found.Undefined = e.unresolved
 	return found, err

@@ -33,6 +33,12 @@ func (e *examination) newPasses(ctx context.Context, asked []string) (*Registere
 	records, err := e.ask(ctx, images.Opt, New, probeRequest{candidates: candidates(words), asked: asked})
 	classes, major := <-read, e.Session.Image.Manifest.Major()
 	registered := &Registered{SkipsOptnone: major >= firstOptnoneSkipper && classes.skipsOptnone()}
+	added := map[string][]string{}
+	for _, r := range records {
+		if r[0] == "adds" {
+			added[r.field(1)] = append(added[r.field(1)], classes.added(r.address(2)))
+		}
+	}
 	for _, r := range records {
 		switch r[0] {
 		case "parses":
@@ -40,7 +46,7 @@ func (e *examination) newPasses(ctx context.Context, asked []string) (*Registere
 		case "may-hook", "hook":
 			registered.Hook = new(classes.describe(Pass{Name: r.field(1), Level: Module}))
 		case "pass":
-			pass := classes.describe(Pass{Name: r.field(1), Level: Level(r.field(2))})
+			pass := classes.forName(r.field(1), added).describe(Pass{Name: r.field(1), Level: Level(r.field(2))})
 			if r.field(3) == "1" {
 				pass.Problem = fmt.Sprintf("LLVM %d has a pass named %s of its own, which opt would run in place of yours; rename yours", major, pass.Name)
 			}

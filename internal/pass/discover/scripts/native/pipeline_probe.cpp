@@ -10,34 +10,39 @@
 
 using namespace llvm;
 
-// No pass manager is ever destroyed, since the process ends in a moment.
-template <typename Manager, typename Callbacks> static bool accepts(Callbacks &All, StringRef Name) {
+// The passes that a manager holds. No manager is ever destroyed, since the process ends in a moment.
+using Held = std::vector<std::pair<const void *, std::string>>;
+template <typename List> static Held listed(const List &Passes, Held All = {}) {
+  for (const auto &Pass : Passes)
+    All.emplace_back(*reinterpret_cast<void *const *>(Pass.get()), Pass->name().str());
+  return All;
+}
+#if LLVM_VERSION_MAJOR >= 12
+static Held heldBy(LoopPassManager &Loops) { return listed(Loops.LoopNestPasses, listed(Loops.LoopPasses)); }
+#endif
+template <typename Manager> static Held heldBy(Manager &Passes) { return listed(Passes.Passes); }
+
+template <typename Manager, typename Callbacks> static bool accepts(Callbacks &All, StringRef Name, Held &Added) {
+  auto *Passes = new Manager();
   for (auto &Callback : All)
-    if (Callback(Name, *new Manager(), {}))
-      return true;
+    if (Callback(Name, *Passes, {}))
+      return Added = heldBy(*Passes), true;
   return false;
 }
 
-static const char *levelOf(PassBuilder &Builder, StringRef Name) {
-  return accepts<ModulePassManager>(Builder.ModulePipelineParsingCallbacks, Name)       ? "module"
-         : accepts<CGSCCPassManager>(Builder.CGSCCPipelineParsingCallbacks, Name)       ? "cgscc"
-         : accepts<FunctionPassManager>(Builder.FunctionPipelineParsingCallbacks, Name) ? "function"
-         : accepts<LoopPassManager>(Builder.LoopPipelineParsingCallbacks, Name)         ? "loop"
-                                                                                        : nullptr;
+static const char *levelOf(PassBuilder &Builder, StringRef Name, Held &Added) {
+  return accepts<ModulePassManager>(Builder.ModulePipelineParsingCallbacks, Name, Added)       ? "module"
+         : accepts<CGSCCPassManager>(Builder.CGSCCPipelineParsingCallbacks, Name, Added)       ? "cgscc"
+         : accepts<FunctionPassManager>(Builder.FunctionPipelineParsingCallbacks, Name, Added) ? "function"
+         : accepts<LoopPassManager>(Builder.LoopPipelineParsingCallbacks, Name, Added)         ? "loop"
+                                                                                               : nullptr;
 }
-
-template <typename Manager> static std::string firstOf(const Manager &Passes) { return Passes.empty() ? "" : Passes.front()->name().str(); }
-
-#if LLVM_VERSION_MAJOR >= 12
-static std::string firstClass(LoopPassManager &Loops) { return firstOf(Loops.LoopPasses) + firstOf(Loops.LoopNestPasses); }
-#endif
-template <typename Manager> static std::string firstClass(Manager &Passes) { return firstOf(Passes.Passes); }
 
 // Reports a name that LLVM has at a level, with the class that it stands for. A manager may also take the passes of the levels within it.
 template <typename Manager> static void reportBuiltin(Probe &P, PassBuilder &Plain, const char *Level, const std::string &Name) {
   auto *Passes = new Manager();
   if (!errorToBool(Plain.parsePassPipeline(*new ModulePassManager(), Level + ("(" + Name + ")"))))
-    P.report("llvm", Name, Level, errorToBool(Plain.parsePassPipeline(*Passes, Name)) ? "" : firstClass(*Passes));
+    P.report("llvm", Name, Level, errorToBool(Plain.parsePassPipeline(*Passes, Name)) || heldBy(*Passes).empty() ? "" : heldBy(*Passes)[0].second);
 }
 
 // Each version has its own extension points.
@@ -89,13 +94,17 @@ __attribute__((constructor)) static void probe() {
     P.report("parses");
 
   std::vector<std::string> Names = Probe::request("asked");
+  Held Added;
   // A callback that ignores the name would accept every candidate.
-  if (Names.empty() && !levelOf(Builder, "tcb-no-such-pass"))
+  if (Names.empty() && !levelOf(Builder, "tcb-no-such-pass", Added))
     Names = Probe::request("candidates");
   Names.push_back(Info.PluginName ? Info.PluginName : "pass");
   for (const std::string &Name : Names)
-    if (const char *Level = levelOf(Builder, Name))
-      P.report("pass", Name, Level, !errorToBool(Plain.parsePassPipeline(*new ModulePassManager(), Level + ("(" + Name + ")"))));
+    if (const char *Level = levelOf(Builder, Name, Added)) {
+      P.report("pass", Name, Level, !errorToBool(Plain.parsePassPipeline(*new ModulePassManager(), Name)));
+      for (const auto &Pass : Added)
+        P.report("adds", Name, P.locate(Pass.first).InPlugin ? P.locate(Pass.first).Address : 0);
+    }
 
   bool Default = false DEFAULT_POINTS(OR_HOOKED), LTO = false LTO_POINTS(OR_HOOKED);
   if (Default || LTO)
