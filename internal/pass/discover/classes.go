@@ -28,9 +28,12 @@ var (
 	holder = regexp.MustCompile(`^(clang::|llvm::(detail::|PassManager<|\w+(Adaptor|Proxy|Impl)\b|(Require|Invalidate)AnalysisPass<|RepeatedPass<))`)
 )
 
-// own leaves out the functions of LLVM's own classes.
+// own leaves out the functions of LLVM's own classes, and templates that only have a pass's lambda among their arguments.
 func own(matches []match) []match {
-	return slices.DeleteFunc(matches, func(m match) bool { return holder.MatchString(m.groups[1]) })
+	return slices.DeleteFunc(matches, func(m match) bool {
+		class := m.groups[1]
+		return holder.MatchString(class) || strings.Count(class, "<") != strings.Count(class, ">") || strings.Count(class, "(") != strings.Count(class, ")")
+	})
 }
 
 func classes(matches []match) (names []string) {
