@@ -6,7 +6,7 @@ TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tcb-dev
 TEST_PACKAGES := python3 gcc libc6-dev binutils git libc++-16-dev clangd-16 emacs-nox elpa-dap-mode neovim apache2-utils podman
 GO_TEST := TCB_TEST_LLVM10="$$(scripts/llvm10.sh "$(TOOLS)/llvm10")" scripts/with-engine.sh go test -count=1
 
-.PHONY: build install demo test test-source test-race test-faults test-engines bench bench-device bench-pull device device-stop lint pins manual release
+.PHONY: build install demo test test-source test-race test-faults test-changes test-foreign test-engines bench bench-device bench-pull device device-stop lint pins manual release
 
 build:
 	go build -o bin/tcb ./cmd/tcb
@@ -25,8 +25,8 @@ test:
 
 # RUN narrows it, as in: make test-source RUN=TestFromSource/11
 test-source:
-	scripts/apt-install.sh $(TEST_PACKAGES) openssl qemu-system-arm cpio socat
-	$(GO_TEST) -tags engine,source -timeout 12h -v ./tests -run '$(or $(RUN),FromSource|Packaged|WideMatrix|AgainstBaseline|Arm64|Builder|FirstDay|Install)'
+	scripts/apt-install.sh $(TEST_PACKAGES) openssl qemu-system-arm cpio socat bear dpkg-dev
+	$(GO_TEST) -tags engine,source -timeout 12h -v ./tests -run '$(or $(RUN),FromSource|Packaged|WideMatrix|AgainstBaseline|Arm64|Builder|FirstDay|Install|Foreign)'
 
 # The tests of `make test`, with the race detector in tcb itself too. RUN narrows it.
 test-race:
@@ -36,13 +36,22 @@ test-race:
 test-faults:
 	$(MAKE) test-source RUN=TestFaults
 
+# Random changes to projects, each compared with a plain build. TCB_TEST_SEED chooses other changes.
+test-changes:
+	scripts/apt-install.sh gcc libc6-dev binutils
+	TCB_TEST_STEPS=$(or $(TCB_TEST_STEPS),1000) $(GO_TEST) -tags engine -timeout 12h -v ./tests -run TestRandomChanges
+
+# Passes and inputs from Debian's source packages.
+test-foreign:
+	$(MAKE) test-source RUN=TestForeign
+
 # The tests of `make test` on other engines. ENGINES narrows it.
 test-engines:
 	for engine in $(or $(ENGINES),docker28 docker28-containerd buildkitd); do \
 		scripts/with-engine.sh scripts/with-other-engine.sh $$engine $(MAKE) test || exit; \
 	done
 
-# ARGS=--sample and ARGS=--tcb-only are quicker.
+# ARGS=--sample, ARGS=--tcb-only and ARGS='--sessions-only IMAGE' are quicker.
 bench: build
 	scripts/with-engine.sh python3 -B tests/bench/bench.py $(ARGS)
 

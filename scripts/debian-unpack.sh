@@ -6,20 +6,11 @@ root=$1 suite=$2 arch=$3
 shift 3
 [ ! -e "$root" ] || exit 0
 echo "Unpacking Debian $suite for $arch in $root" >&2
-# shellcheck disable=SC2016
-mirror=${TCB_DEBIAN_MIRROR:-$(apt-get indextargets --format '$(REPO_URI) $(RELEASE)' --no-release-info | awk '$2 !~ /-/ { print $1; exit }')}
 mkdir -p "$root.draft"
 work=$(mktemp -d "$root.apt.XXXXXX")
 trap 'rm -rf "$work" "$root.draft"' EXIT
-mkdir -p "$work/etc/apt/apt.conf.d" "$work/etc/apt/preferences.d" "$work/var/lib/apt/lists/partial" "$work/var/cache/apt/archives/partial"
-: >"$work/status"
-echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg check-valid-until=no] $mirror $suite main" >"$work/etc/apt/sources.list"
-cat >"$work/apt.conf" <<END
-Dir "$work"; Dir::State::status "$work/status"; APT::Architecture "$arch"; APT::Architectures { "$arch"; };
-APT::Sandbox::User "root"; Acquire::Languages "none";
-END
-export APT_CONFIG="$work/apt.conf"
-apt-get -qq update --error-on=any >&2
+APT_CONFIG=$("$(dirname "$0")/apt-config.sh" "$work" deb "$suite" "$arch")
+export APT_CONFIG
 if [ "$1" = --alone ]; then
 	shift
 	(cd "$work/var/cache/apt/archives" && apt-get -qq download "$@" >&2)
