@@ -13,7 +13,7 @@ const (
 	Bin    = Prefix + "/bin"
 	Opt    = Bin + "/opt"
 	Clang  = Bin + "/clang"
-	LLC = Bin + "/llc"
+	LLC    = Bin + "/llc"
 	// SourceDir and BuildDir are where a debug build's DWARF finds LLVM's files.
 	SourceDir = Prefix + "/src"
 	BuildDir  = Prefix + "/build"
