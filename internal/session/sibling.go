@@ -44,7 +44,8 @@ func (s *Session) OpenBuilder(ctx context.Context, dir string, mounts Mounts) (*
 func (s *Session) OpenToolmaker(ctx context.Context) (*Session, error) {
 	scripts, _ := s.Mounts.Find(Scripts)
 	tools := engine.Mount{Source: s.Host.Work.Path(workdir.Sessions, ImageName(s.Image), workdir.Tools), Target: Tools}
-	return s.openSibling(ctx, Spec{Image: s.Image, Dir: Scratch}, Mounts{scripts, tools})
+	// Not in Scratch: the engine would create that working directory for root alone, and its tmpfs would take the same mode.
+	return s.openSibling(ctx, Spec{Image: s.Image, Dir: "/"}, Mounts{scripts, tools})
 }
 
 func (s *Session) openSibling(ctx context.Context, spec Spec, mounts Mounts) (*Session, error) {
