@@ -166,7 +166,16 @@ func TestCallerOwnsWhatIsWritten(t *testing.T) {
 	must(t, os.CopyFS(dir, os.DirFS(examples)))
 	r := runner{t, dir, nil}
 	r.run("cp", tcbPath, dir).want(0)
-	cmd := r.command("sh", "-ec", "./tcb shell -- touch made; ./tcb pass debug count.cpp two.ll --batch")
+	cmd := r.command("sh", "-ec", `./tcb shell -- touch made
+./tcb pass debug count.cpp two.ll --batch
+mkdir make cmake
+cp count.cpp make
+cp count.cpp cmake
+echo 'count.so: count.cpp; $(CXX) -shared -fPIC $$(llvm-config --cxxflags) $< -o $@' > make/Makefile
+printf 'cmake_minimum_required(VERSION 3.20)\nproject(Count C CXX)\nfind_package(LLVM REQUIRED CONFIG)\n' > cmake/CMakeLists.txt
+printf 'include_directories(${LLVM_INCLUDE_DIRS})\nadd_library(Count MODULE count.cpp)\n' >> cmake/CMakeLists.txt
+./tcb pass run make two.c
+./tcb pass run cmake two.c`)
 	cmd.Env = append(cmd.Env, "TCB_TOOLCHAIN="+packaged(t, "14").Tag)
 	uid := uint32(os.Getuid())
 	if uid == 0 {
