@@ -41,19 +41,6 @@ func (s *Spec) Name(paths, readOnly []string) {
 	}
 }
 
-// RealPath returns the absolute path, with no symbolic link in it.
-func RealPath(path string) (string, error) {
-	resolved, err := filepath.EvalSymlinks(path)
-	if err != nil || filepath.IsAbs(resolved) {
-		return resolved, err
-	}
-	dir, err := os.Getwd()
-	if err == nil {
-		dir, err = filepath.EvalSymlinks(dir)
-	}
-	return filepath.Join(dir, resolved), err
-}
-
 // Abs resolves a path against a directory, and the links in all but its last component, which need not exist.
 func Abs(dir, path string) string {
 	if !filepath.IsAbs(path) {
