@@ -73,6 +73,9 @@ type Image struct {
 	Tagged time.Time `json:"-"`
 }
 
+// ShortID is the image's name in the work folder.
+func (i Image) ShortID() string { return fmt.Sprintf("%.12s", strings.TrimPrefix(i.ID, "sha256:")) }
+
 // DigestTag names the image that has a digest in a cache.
 func DigestTag(product, digest string) string {
 	return "tcb-" + product + ":" + strings.Replace(digest, ":", "-", 1)

@@ -94,8 +94,7 @@ func (j *Job) DebugIn(ctx context.Context, stop Stop, editor session.Editor) err
 	if err != nil {
 		return err
 	}
-	j.background.Go(j.compiler.Close)
-	j.background.Go(j.memo.Close)
+	j.closeSiblings()
 	j.writeCommands(ctx, prepared.Built.Commands)
 	server := debugger.NewServer(j.life)
 	server.SetPlan(plan)

@@ -56,13 +56,18 @@ func Open(ctx context.Context, host session.Host, base session.Spec, request Req
 func (j *Job) CloseInto(err *error) {
 	j.end()
 	j.background.Wait()
-	j.background.Go(j.compiler.Close)
-	j.background.Go(j.memo.Close)
+	j.closeSiblings()
 	j.Session.CloseInto(err)
 	j.background.Wait()
 	if j.AfterClose != nil {
 		j.AfterClose()
 	}
+}
+
+// closeSiblings ends, in the background, the containers that built the project and the tools.
+func (j *Job) closeSiblings() {
+	j.background.Go(j.compiler.Close)
+	j.background.Go(j.memo.Close)
 }
 
 func (j *Job) facts() images.Facts { return j.Session.Image.Manifest.Facts }

@@ -44,8 +44,7 @@ func (j *Job) Run(ctx context.Context, diff bool) (r Result, err error) {
 		return r, err
 	}
 	// The other containers end while the program runs.
-	j.background.Go(j.compiler.Close)
-	j.background.Go(j.memo.Close)
+	j.closeSiblings()
 	first := 0
 	if r.Program == images.Clang {
 		first = 1
@@ -88,9 +87,8 @@ func (j *Job) printDiff(ctx context.Context, p Prepared) error {
 
 // Verdict returns what the user should be told of a run, and an error if it failed or the pipeline never held a pass.
 func (r Result) Verdict() (notes []string, err error) {
-	const killed = 137
 	switch {
-	case r.Status == killed:
+	case r.Status == session.Killed:
 		return []string{"the program was killed, perhaps for lack of memory; see what the engine has with: tcb doctor"}, r.Status
 	case r.Status > 128 && len(r.Unregistered) > 0:
 		return []string{r.unregisteredNote()}, r.Status

@@ -300,17 +300,17 @@ func (j PassJob) Open(ctx context.Context, u *ui.UI, debugging bool) (*pass.Job,
 	if j.Request.Input.NeedsClang() {
 		needs.Tools = []string{"clang"}
 	}
-	s, image, closeStore, err := j.Toolchain.Open(ctx, u.Display, needs)
+	s, image, err := j.Toolchain.Open(ctx, u.Display, needs)
 	if err != nil {
 		return nil, err
 	}
 	j.Request.Named = slices.Concat(j.Request.Named, session.NamedFiles(j.Dir, j.Stop.Commands))
 	job, err := pass.Open(ctx, Host(s, u), j.Spec(image), j.Request)
 	if err != nil {
-		closeStore()
+		s.Close()
 		return nil, err
 	}
-	job.AfterClose = closeStore
+	job.AfterClose = s.Close
 	job.Lender = func(ctx context.Context) (images.Image, error) {
 		major := image.Manifest.Major()
 		if release, _ := toolchains.Find(major); !release.Packaged {

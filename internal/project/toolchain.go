@@ -65,20 +65,19 @@ type Needs struct {
 }
 
 // Open connects to the engine and finds the image, which it pulls or builds if that is quick.
-// Unless there is an error, the caller must call closeStore.
-func (t Toolchain) Open(ctx context.Context, display *ui.Display, needs Needs) (s store.Store, image images.Image, closeStore func(), err error) {
+// Unless there is an error, the caller must close the store.
+func (t Toolchain) Open(ctx context.Context, display *ui.Display, needs Needs) (s store.Store, image images.Image, err error) {
 	s, err = store.Open(ctx, display, store.Options{Cache: t.Cache})
 	if err != nil {
-		return s, image, nil, err
+		return s, image, err
 	}
 	// The session needs the engine's description later, so fetch it meanwhile.
 	go func() { _, _ = s.Engine.Info() }()
 	image, err = t.Choose(ctx, s, needs)
 	if err != nil {
 		s.Close()
-		return s, image, nil, err
 	}
-	return s, image, s.Close, nil
+	return s, image, err
 }
 
 // Choose is Open for a store that is already open.

@@ -23,7 +23,7 @@ func (s *Session) HostPath(path string) string {
 		return onHost
 	}
 	if InImage(path) {
-		return s.Host.Work.Path(workdir.Sources, ImageName(s.Image), path)
+		return s.Host.Work.Path(workdir.Sources, s.Image.ShortID(), path)
 	}
 	return path
 }
@@ -40,7 +40,7 @@ func (s *Session) OwnPath(path string) (string, bool) {
 
 // Mirror copies files and folders of the image to their host paths, read-only. It passes over those that the image lacks.
 func (s *Session) Mirror(ctx context.Context, paths ...string) error {
-	draft, release, err := s.Host.Work.Draft(ctx, workdir.Sources, ImageName(s.Image))
+	draft, release, err := s.Host.Work.Draft(ctx, workdir.Sources, s.Image.ShortID())
 	if err != nil {
 		return err
 	}
@@ -86,7 +86,7 @@ const endOfList = "End of search list"
 
 // MirrorHeaders mirrors some folders once, with those in which the session's compiler finds the system's headers. It returns the host paths of the latter.
 func (s *Session) MirrorHeaders(ctx context.Context, folders ...string) ([]string, error) {
-	record := s.Host.Work.Path(workdir.Sources, ImageName(s.Image), "system-headers")
+	record := s.Host.Work.Path(workdir.Sources, s.Image.ShortID(), "system-headers")
 	text, err := os.ReadFile(record)
 	if err != nil || !bytes.HasSuffix(text, []byte(endOfList)) {
 		defer s.Host.UI.Wait("copy the toolchain's headers for clangd")()

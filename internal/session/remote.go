@@ -35,7 +35,7 @@ func (h Host) OpenAnywhere(ctx context.Context, spec Spec) (*Session, error) {
 	}
 	s := &Session{Spec: spec, Host: h, takesFiles: true}
 	container := s.containerSpec(nil)
-	container.Mounts = []engine.Mount{{Source: fmt.Sprintf("tcb-%s-%d", ImageName(spec.Image), os.Getuid()), Target: Home, Volume: true}}
+	container.Mounts = []engine.Mount{{Source: fmt.Sprintf("tcb-%s-%d", spec.Image.ShortID(), os.Getuid()), Target: Home, Volume: true}}
 	container.Files = archive(files)
 	if err := s.start(ctx, container); err != nil {
 		_ = s.Close()

@@ -17,7 +17,6 @@ import (
 	"sync"
 	"syscall"
 
-	"github.com/tcb-dev/tcb/images"
 	"github.com/tcb-dev/tcb/internal/engine"
 	"github.com/tcb-dev/tcb/internal/ui"
 	"github.com/tcb-dev/tcb/internal/workdir"
@@ -39,6 +38,9 @@ const (
 
 // ExitStatus is the exit code of a command that has said for itself what went wrong.
 type ExitStatus int
+
+// Killed is the status after SIGKILL, which the kernel sends when memory runs out.
+const Killed ExitStatus = 137
 
 func (s ExitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
@@ -139,7 +141,7 @@ func (s *Session) mount(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	tools, err := work.Make(workdir.Sessions, ImageName(s.Image), workdir.Tools)
+	tools, err := work.Make(workdir.Sessions, s.Image.ShortID(), workdir.Tools)
 	if err != nil {
 		return err
 	}
@@ -187,12 +189,7 @@ func (s *Session) openHome() (string, error) {
 
 // Entry opens an entry of the session's image in the work folder.
 func (s *Session) Entry(group, name string) (*workdir.Entry, error) {
-	return s.Host.Work.Open(ImageName(s.Image), group, name)
-}
-
-// ImageName is an image's name in the work folder.
-func ImageName(image images.Image) string {
-	return fmt.Sprintf("%.12s", strings.TrimPrefix(image.ID, "sha256:"))
+	return s.Host.Work.Open(s.Image.ShortID(), group, name)
 }
 
 func (s *Session) containerSpec(expected []string) engine.ContainerSpec {

@@ -43,7 +43,7 @@ func (s *Session) OpenBuilder(ctx context.Context, dir string, mounts Mounts) (*
 // OpenToolmaker starts a second container that can write Tools, and has nothing of any project.
 func (s *Session) OpenToolmaker(ctx context.Context) (*Session, error) {
 	scripts, _ := s.Mounts.Find(Scripts)
-	tools := engine.Mount{Source: s.Host.Work.Path(workdir.Sessions, ImageName(s.Image), workdir.Tools), Target: Tools}
+	tools := engine.Mount{Source: s.Host.Work.Path(workdir.Sessions, s.Image.ShortID(), workdir.Tools), Target: Tools}
 	// Not in Scratch: the engine would create that working directory for root alone, and its tmpfs would take the same mode.
 	return s.openSibling(ctx, Spec{Image: s.Image, Dir: "/"}, Mounts{scripts, tools})
 }

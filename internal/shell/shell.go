@@ -22,11 +22,11 @@ func Run(ctx context.Context, u *ui.UI, settings project.Session, command []stri
 		command = []string{"bash", "--rcfile", session.Scripts + "/bashrc.sh"}
 	}
 	needs := project.Needs{Tools: command[:1], AllowLLDB: true, Debugger: slices.Contains([]string{"gdb", "lldb", "lldb-16"}, command[0])}
-	s, image, closeStore, err := settings.Toolchain.Open(ctx, u.Display, needs)
+	s, image, err := settings.Toolchain.Open(ctx, u.Display, needs)
 	if err != nil {
 		return err
 	}
-	defer closeStore()
+	defer s.Close()
 	spec := settings.Spec(image)
 	spec.Scripts = []fs.FS{scripts}
 	// The printers for IR also serve a gdb that the user starts by hand.

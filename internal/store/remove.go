@@ -47,7 +47,7 @@ func (s Store) removeImage(ctx context.Context, image images.Image, report func(
 	done()
 	report(image.Tag)
 	_ = os.Remove(s.Work.Path(workdir.Newest, filepath.Base(image.Key)))
-	name := fmt.Sprintf("%.12s", strings.TrimPrefix(image.ID, "sha256:"))
+	name := image.ShortID()
 	for _, folder := range []string{workdir.Sessions, workdir.Sources} {
 		size, err := s.Work.Remove(folder, name)
 		if err != nil {

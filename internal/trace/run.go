@@ -40,11 +40,11 @@ func (r Request) Check() error {
 
 // Run traces a command in a session of its own. The command's output goes to stderr.
 func Run(ctx context.Context, u *ui.UI, settings project.Session, request Request) (_ Trace, err error) {
-	s, image, closeStore, err := settings.Toolchain.Open(ctx, u.Display, project.Needs{Tools: request.Command[:1], Debugger: true})
+	s, image, err := settings.Toolchain.Open(ctx, u.Display, project.Needs{Tools: request.Command[:1], Debugger: true})
 	if err != nil {
 		return Trace{}, err
 	}
-	defer closeStore()
+	defer s.Close()
 	spec := settings.Spec(image)
 	spec.Scripts = frames.Scripts(scripts)
 	spec.Reads = append(spec.Reads, session.WithNeighbours(session.FilesAmong(spec.Dir, request.Command)...)...)

@@ -147,12 +147,11 @@ func (c *Compiler) Close() {
 
 // Explain replaces the bare exit code of a program, which has printed its own messages, with what that means. Other errors stay.
 func Explain(err error, format string, args ...any) error {
-	const killed = 137
 	status, ok := errors.AsType[session.ExitStatus](err)
 	switch {
 	case !ok:
 		return err
-	case status == killed:
+	case status == session.Killed:
 		return fmt.Errorf(format+": a program was killed, perhaps for lack of memory; see what the engine has with: tcb doctor", args...)
 	}
 	return fmt.Errorf(format, args...)

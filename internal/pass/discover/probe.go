@@ -79,9 +79,8 @@ func (f Finder) probe(ctx context.Context, program string, manager Manager, requ
 	}, trace)
 	// A plugin's constructors may write files too, and will again in the real run.
 	trace.ForgetWrites()
-	const killed = 137
 	status, exited := errors.AsType[session.ExitStatus](err)
-	if err != nil && (!exited || status == killed) {
+	if err != nil && (!exited || status == session.Killed) {
 		return nil, compile.Explain(err, "cannot look for passes")
 	}
 	report, _ := f.view().ReadFile(stem+".report", nil)

@@ -30,7 +30,7 @@ type Unit struct {
 }
 
 func (u Unit) isSource() bool {
-	return compile.IsCXX(u.Path) || strings.EqualFold(filepath.Ext(u.Path), ".c")
+	return compile.IsCXX(u.Path) || compile.IsC(u.Path)
 }
 
 func suffix(path string) string { return strings.ToLower(filepath.Ext(path)) }
