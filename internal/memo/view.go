@@ -152,7 +152,9 @@ func (v View) ReadFile(path string, trace *Trace) ([]byte, error) {
 		return nil, fmt.Errorf("%s is not a regular file", path)
 	}
 	content, err := os.ReadFile(host)
-	trace.add(Input{path, Read, fmt.Sprintf("%x", sha256.Sum256(content)) + strings.TrimPrefix(state, "file")})
+	if trace != nil {
+		trace.add(Input{path, Read, fmt.Sprintf("%x", sha256.Sum256(content)) + strings.TrimPrefix(state, "file")})
+	}
 	return content, err
 }
 

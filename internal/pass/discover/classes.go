@@ -52,12 +52,18 @@ func (l Level) holds(inner Level) bool {
 	return slices.Index(order, l) <= slices.Index(order, inner)
 }
 
-// analyses returns the analyses that the plugin asks for, other than LLVM's, and those that it registers.
-func (s *symbols) analyses() (asks, provides []string) {
-	asks = slices.DeleteFunc(classes(s.matching("9getResultI", analysisAsked)), func(class string) bool {
-		return strings.HasPrefix(class, "llvm::") && !slices.Contains(classes(s.matching("3KeyE", analysisKey)), class)
+// askedAnalyses returns the analyses that the plugin asks for, other than LLVM's.
+func (s *symbols) askedAnalyses() []string {
+	defined := s.definedAnalyses()
+	return slices.DeleteFunc(classes(s.matching("9getResultI", analysisAsked)), func(class string) bool {
+		return strings.HasPrefix(class, "llvm::") && !slices.Contains(defined, class)
 	})
-	return asks, classes(s.matching("17AnalysisPassModel", analysisModel))
+}
+
+func (s *symbols) definedAnalyses() []string { return classes(s.matching("3KeyE", analysisKey)) }
+
+func (s *symbols) registeredAnalyses() []string {
+	return classes(s.matching("17AnalysisPassModel", analysisModel))
 }
 
 // newClasses is what the symbols tell of a plugin's passes for the new manager.
@@ -70,8 +76,7 @@ type newClasses struct {
 
 func (s *symbols) newClasses() newClasses {
 	c := newClasses{symbols: s, made: s.matching("9PassModel", modelMade)}
-	_, provided := s.analyses()
-	provided = append(provided, classes(s.matching("3KeyE", analysisKey))...)
+	provided := append(s.registeredAnalyses(), s.definedAnalyses()...)
 	for _, m := range own(s.matching("3runE", newEntry)) {
 		if slices.Contains(provided, m.groups[1]) {
 			c.analyses = append(c.analyses, m)

@@ -73,7 +73,7 @@ func (e *examination) register(ctx context.Context, program string, asked []stri
 	}
 	modern := e.defines(compile.EntryPoint)
 	if modern {
-		found.Asks, found.Provides = e.analyses()
+		found.Asks, found.Provides = e.askedAnalyses(), e.registeredAnalyses()
 		if found.Registered[New], err = e.newPasses(ctx, asked); err != nil {
 			return found, err
 		}
