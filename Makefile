@@ -72,8 +72,9 @@ device: build
 device-stop:
 	scripts/with-engine.sh tests/device/device.sh stop tcb-stand-in
 
+# golangci-lint's cache holds absolute paths, so results from another checkout would miss the exclusions.
 lint:
-	golangci-lint run
+	GOLANGCI_LINT_CACHE="$(CURDIR)/bin/lint-cache" golangci-lint run
 	shellcheck .ci/run tests/device/bin/* $$(git ls-files '*.sh')
 	ruff check
 	ruff format --check
