@@ -19,6 +19,8 @@ const (
 	BuildDir  = Prefix + "/build"
 	// FactsPath holds the measured part of the manifest.
 	FactsPath = Prefix + "/facts.json"
+	// LightSymbols is, in a debug build, a symbol file for opt and libLLVM whose index leaves out templates and the C++ library.
+	LightSymbols = Prefix + "/lib/debug/opt.light"
 	// ContentPath holds the digest of the other files, in all but an lldb-server image.
 	ContentPath = "/tcb/content"
 	// ServerDir holds an lldb-server image's servers, each in a folder named for its architecture.
@@ -40,6 +42,9 @@ var Env = []string{
 	"LT_LLVM_INSTALL_DIR=" + Prefix,
 	"LLVM_CONFIG=" + Bin + "/llvm-config",
 }
+
+// Cmd is what the image runs by default.
+var Cmd = []string{"bash"}
 
 // ManifestLabel is the label that carries the manifest, as JSON.
 const ManifestLabel = "dev.tcb.manifest"

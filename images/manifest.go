@@ -23,8 +23,10 @@ type Manifest struct {
 	// Content is a digest of the files, which is the same on every engine. It may be empty.
 	Content string `json:"content,omitempty"`
 	Facts
-	CMake   map[string]string `json:"cmake,omitempty"`
-	Sources []Source          `json:"sources"`
+	CMake map[string]string `json:"cmake,omitempty"`
+	// Apt names the packages that the user added.
+	Apt     []string `json:"apt,omitempty"`
+	Sources []Source `json:"sources"`
 }
 
 // Facts are measured from the image's files.
@@ -74,6 +76,9 @@ type Source struct {
 	// Version is a Debian package's whole version, with its epoch, and Distro its Debian release. Older manifests have neither.
 	Version string `json:"version,omitempty"`
 	Distro  string `json:"distro,omitempty"`
+	// Dir and Snapshot say where Debian keeps a package that the user added. tcb knows that of its own packages.
+	Dir      string `json:"dir,omitempty"`
+	Snapshot string `json:"snapshot,omitempty"`
 }
 
 // ParseManifest reads the value of ManifestLabel.

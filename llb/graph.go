@@ -44,6 +44,8 @@ type Options struct {
 	Fresh bool
 	// Nonce makes a step that looks at the builder run again.
 	Nonce string
+	// Plain is the tag of the same toolchain without Spec.Apt, in the engine that builds. Only the packages are then installed.
+	Plain string
 }
 
 type builder struct {
@@ -78,14 +80,24 @@ func Image(spec toolchains.Spec, opts Options) Graph {
 		// A writable mount spares BuildKit from hashing its content.
 		finish = append(finish, llb.AddMount("/tcb/in", b.compile()))
 	}
-	if opts.NoCache {
-		finish = append(finish, llb.IgnoreCache)
+	if spec.Product == toolchains.LLVM {
+		finish = append(finish, llb.AddMount("/tcb/source", b.utilities()),
+			llb.AddEnv("TCB_BORROWED_CLANG", strconv.Itoa(spec.Loan.Clang)), llb.AddEnv("TCB_BORROWED_RUNTIMES", strconv.Itoa(spec.Loan.Runtimes)))
 	}
 	var steps []string
 	for _, layer := range spec.Layers {
 		steps = append(steps, "install "+layer.Name)
 	}
-	return Graph{step(root, finishStep, args, finish...).Root(), b.inputs, append(steps, finishStep)}
+	root, steps = step(root, finishStep, args, b.uncached(finish...)...).Root(), append(steps, finishStep)
+	if opts.Plain != "" {
+		// The graph up to here may have left the builder's cache, or never have been in it.
+		b = newBuilder(spec, opts)
+		root = llb.Image(opts.Plain, llb.ResolveModePreferLocal, llb.WithCustomName(TransferStep))
+	}
+	if len(spec.Apt.Packages) > 0 {
+		root, steps = b.install(root, spec.Apt, "sh", "/tcb/scripts/add.sh").Root(), append(steps, "install "+spec.Apt.Name)
+	}
+	return Graph{root, b.inputs, steps}
 }
 
 const finishStep = "assemble the image"
@@ -99,10 +111,7 @@ func (b *builder) servers() llb.State {
 		b.busybox(), b.scripts("/tcb/scripts", finishScripts[toolchains.Server]),
 		b.mount("/tcb/ndk", digest(revision, b.spec.Archive.SHA256), Input{NDK: b.spec.Archive}),
 	}
-	if b.opts.NoCache {
-		opts = append(opts, llb.IgnoreCache)
-	}
-	return step(llb.Scratch(), finishStep, []string{busybox, "sh", "/tcb/scripts/finish.sh"}, opts...).AddMount("/tcb/out", llb.Scratch())
+	return step(llb.Scratch(), finishStep, []string{busybox, "sh", "/tcb/scripts/finish.sh"}, b.uncached(opts...)...).AddMount("/tcb/out", llb.Scratch())
 }
 
 // Survey is a graph whose file builder.json holds the builder's cpus, memory and free disk.
@@ -111,6 +120,12 @@ func Survey(spec toolchains.Spec, opts Options) Graph {
 	run := step(llb.Scratch(), "check memory and disk", []string{busybox, "sh", "/tcb/scripts/survey.sh"},
 		b.busybox(), b.scripts("/tcb/scripts", "survey"), llb.AddEnv("TCB_NONCE", opts.Nonce))
 	return Graph{State: run.AddMount("/tcb/out", llb.Scratch()), Inputs: b.inputs}
+}
+
+// Major is a graph whose file major holds the LLVM version of the spec's source, or 0.
+func Major(spec toolchains.Spec, _ Options) Graph {
+	b := newBuilder(spec, Options{})
+	return Graph{State: b.source(), Inputs: b.inputs}
 }
 
 // Log is a graph whose file build.log is the whole log of the spec's last compile.
@@ -135,43 +150,62 @@ func step(on llb.State, name string, args []string, opts ...llb.RunOption) llb.E
 
 // system is Debian with some layers.
 func (b *builder) system(layers []toolchains.Layer) llb.State {
-	state := llb.Scratch()
-	for i, layer := range layers {
-		args := []string{"sh", "/tcb/scripts/install.sh"}
-		opts := []llb.RunOption{b.scripts("/tcb/scripts", "packages"), b.files(layer.Packages...)}
-		if i == 0 {
-			args = []string{busybox, "sh", "/tcb/scripts/bootstrap.sh"}
-			opts = append(opts, b.busybox())
-		}
-		if b.opts.Fresh {
-			opts = append(opts, llb.IgnoreCache)
-		}
-		install := step(state, fmt.Sprintf("install %s (%d packages)", layer.Name, len(layer.Packages)), args, opts...)
-		if state = install.Root(); i == 0 {
-			state = install.AddMount("/tcb/out", llb.Scratch())
-		}
+	state := b.install(llb.Scratch(), layers[0], busybox, "sh", "/tcb/scripts/bootstrap.sh").AddMount("/tcb/out", llb.Scratch())
+	for _, layer := range layers[1:] {
+		state = b.install(state, layer, "sh", "/tcb/scripts/install.sh").Root()
 	}
 	return state
 }
 
+func (b *builder) install(on llb.State, layer toolchains.Layer, args ...string) llb.ExecState {
+	opts := []llb.RunOption{b.scripts("/tcb/scripts", "packages"), b.files(layer.Packages...)}
+	if args[0] == busybox {
+		opts = append(opts, b.busybox())
+	}
+	if b.opts.Fresh {
+		opts = append(opts, llb.IgnoreCache)
+	}
+	return step(on, fmt.Sprintf("install %s (%d packages)", layer.Name, len(layer.Packages)), args, opts...)
+}
+
+// uncached makes a step run again under NoCache. It also empties the step's cache mount.
+func (b *builder) uncached(opts ...llb.RunOption) []llb.RunOption {
+	if b.opts.NoCache {
+		return append(opts, llb.IgnoreCache)
+	}
+	return opts
+}
+
+// source is the unpacked archive, laid out as under images.SourceDir.
+func (b *builder) source() llb.State {
+	args := []string{"python3", "-B", "/tcb/scripts/unpack.py", "/tcb/files/" + b.spec.Archive.SHA256, strconv.Itoa(b.spec.Major)}
+	return step(b.system(b.spec.BuildLayers), "unpack the source", append(args, b.spec.Projects()...),
+		b.uncached(b.scripts("/tcb/scripts", "unpack"), b.files(*b.spec.Archive))...,
+	).AddMount("/tcb/out", llb.Scratch())
+}
+
+// utilities holds llvm/utils, with lit and the scripts that update tests.
+func (b *builder) utilities() llb.State {
+	switch {
+	case b.spec.Kind.FromSource():
+		return b.source()
+	case b.spec.Utilities == nil:
+		return llb.Scratch()
+	}
+	withXZ := slices.IndexFunc(b.spec.Layers, func(l toolchains.Layer) bool { return l.Name == toolchains.Compilers })
+	return step(b.system(b.spec.Layers[:withXZ+1]), "unpack lit", []string{"sh", "/tcb/scripts/utilities.sh"},
+		b.uncached(b.scripts("/tcb/scripts", "utilities"), b.files(*b.spec.Utilities))...,
+	).AddMount("/tcb/out", llb.Scratch())
+}
+
 // compile is the built LLVM, laid out as under images.Prefix.
 func (b *builder) compile() llb.State {
-	system := b.system(b.spec.BuildLayers)
-	var again []llb.RunOption
-	if b.opts.NoCache {
-		// This also empties the step's cache mount.
-		again = append(again, llb.IgnoreCache)
-	}
-
-	args := []string{"python3", "-B", "/tcb/scripts/unpack.py", "/tcb/files/" + b.spec.Archive.SHA256, strconv.Itoa(b.spec.Major)}
-	source := step(system, "unpack the source", append(args, b.spec.Projects()...),
-		append(again, b.scripts("/tcb/scripts", "unpack"), b.files(*b.spec.Archive))...,
-	).AddMount("/tcb/out", llb.Scratch())
-
-	args = slices.Concat([]string{"python3", "-B", "/tcb/scripts/build.py"}, b.spec.Tools, []string{"--"}, CMakeArgs(b.spec))
-	return step(system, CompileStep, args, append(again,
+	args := slices.Concat([]string{"python3", "-B", "/tcb/scripts/build.py"}, b.spec.Tools, b.spec.OptionalTools, []string{"--"}, CMakeArgs(b.spec))
+	return step(b.system(b.spec.BuildLayers), CompileStep, args, b.uncached(
 		b.scripts("/tcb/scripts", "compile"),
-		llb.AddMount(images.SourceDir, source),
+		b.scripts("/tcb/report", "report"),
+		llb.AddEnv("PYTHONPATH", "/tcb/report"),
+		llb.AddMount(images.SourceDir, b.source()),
 		b.buildFolder(),
 		llb.Dir(images.BuildDir),
 		llb.AddSecret("/tcb/jobs", llb.SecretID(JobsSecret)),

@@ -66,6 +66,8 @@ func TestMajorsDifferByTheirCatalogueRowAlone(t *testing.T) {
 	for _, version := range []string{"9", "10", "11"} {
 		spec := resolve(t, toolchains.Request{Kind: toolchains.Debug, Version: version})
 		sha := spec.Archive.SHA256
+		// Which clang is borrowed is data too.
+		spec.Layers, spec.Loan = spec.BuildLayers, toolchains.Loan{}
 		text := strings.NewReplacer(sha+" "+version, "SOURCE MAJOR", digest([]string{sha})[:16], "SOURCE").Replace(outline(t, spec))
 		outlines = append(outlines, regexp.MustCompile(`tcb-[0-9a-f]{64}`).ReplaceAllString(text, "BUILD-FOLDER"))
 	}
@@ -141,7 +143,7 @@ func TestDebuggersDoNotReachTheCompile(t *testing.T) {
 
 // The key cannot see graph.go, so a change there must be met by a new revision.
 func TestRevisionCoversTheGraph(t *testing.T) {
-	known := map[int]string{1: "a5d1b7ab5969d371", 2: "61b40907c6368fb1"}
+	known := map[int]string{1: "a5d1b7ab5969d371", 2: "61b40907c6368fb1", 3: "4bcecc9bd03f8d46"}
 	var text string
 	for _, kind := range []toolchains.Kind{toolchains.Debug, toolchains.Prefix, toolchains.Packaged} {
 		spec := toolchains.Spec{

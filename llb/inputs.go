@@ -1,7 +1,6 @@
 package llb
 
 import (
-	"embed"
 	"io/fs"
 	"path"
 
@@ -9,9 +8,6 @@ import (
 
 	"github.com/tcb-dev/tcb/toolchains"
 )
-
-//go:embed scripts
-var scripts embed.FS
 
 // Input is a folder that the client serves to the builder. One of its fields is set.
 type Input struct {
@@ -37,7 +33,7 @@ func (b *builder) mount(at, content string, input Input) llb.RunOption {
 const TransferStep = "send files"
 
 func (b *builder) scripts(at, group string) llb.RunOption {
-	return b.mount(at, digest(scriptDigests(group)), Input{Scripts: scriptGroup(group)})
+	return b.mount(at, digest(scriptDigests(group)), Input{Scripts: scriptGroups()[group]})
 }
 
 func (b *builder) files(files ...toolchains.File) llb.RunOption {
@@ -46,12 +42,4 @@ func (b *builder) files(files ...toolchains.File) llb.RunOption {
 
 func (b *builder) busybox() llb.RunOption {
 	return b.mount(path.Dir(busybox), b.spec.Busybox.SHA256, Input{Busybox: &b.spec.Busybox})
-}
-
-func scriptGroup(group string) fs.FS {
-	sub, err := fs.Sub(scripts, "scripts/"+group)
-	if err != nil {
-		panic(err)
-	}
-	return sub
 }

@@ -38,15 +38,17 @@ type Release struct {
 	Suite string
 	// Tarball and SHA256 name upstream's release file, for a major that Debian lacks.
 	Tarball, SHA256 string
-	// Packaged says that the base suite has binary packages of this major.
+	// Packaged says that Debian has binary packages of this major that run on the base suite.
 	Packaged bool
+	// Runtimes is the packaged major whose profile runtime writes this major's format, where the borrowed clang's does not.
+	Runtimes int
 }
 
 // Releases is the catalogue. After a change to it, run `make pins`.
 var Releases = []Release{
-	{Major: 9, Version: "9.0.1", Suite: "bullseye"},
-	{Major: 10, Version: "10.0.1", Tarball: "llvm-project-10.0.1.tar.xz", SHA256: "82ce06e7c2b6a688dd0aa8f0aaa20f44850b1e692cf6c59bf7eebdc28440abea"},
-	{Major: 11, Version: "11.0.1", Suite: "bullseye"},
+	{Major: 9, Version: "9.0.1", Suite: "bullseye", Packaged: true},
+	{Major: 10, Version: "10.0.1", Tarball: "llvm-project-10.0.1.tar.xz", SHA256: "82ce06e7c2b6a688dd0aa8f0aaa20f44850b1e692cf6c59bf7eebdc28440abea", Runtimes: 11},
+	{Major: 11, Version: "11.0.1", Suite: "bullseye", Packaged: true},
 	{Major: 12, Version: "12.0.1", Tarball: "llvm-project-12.0.1.src.tar.xz", SHA256: "129cb25cd13677aad951ce5c2deb0fe4afc1e9d98950f53b51bdcfb5a73afa0e"},
 	{Major: 13, Version: "13.0.1", Suite: "bookworm", Packaged: true},
 	{Major: 14, Version: "14.0.6", Suite: "bookworm", Packaged: true},
@@ -58,6 +60,7 @@ var Releases = []Release{
 	{Major: 20, Version: "20.1.8", Tarball: "llvm-project-20.1.8.src.tar.xz", SHA256: "6898f963c8e938981e6c4a302e83ec5beb4630147c7311183cf61069af16333d"},
 	{Major: 21, Version: "21.1.8", Suite: "sid"},
 	{Major: 22, Version: "22.1.8", Suite: "trixie", Packaged: true},
+	{Major: 23, Version: "23.1.1", Suite: "sid"},
 }
 
 // Find returns the catalogue's row for a major.
@@ -94,9 +97,3 @@ func packagedMajors(first int) string {
 
 // Architectures maps each supported architecture to its LLVM target.
 var Architectures = map[string]string{"amd64": "X86", "arm64": "AArch64"}
-
-// knownTargets gives the spelling that CMake wants. A fork may have others.
-var knownTargets = []string{
-	"AArch64", "AMDGPU", "ARM", "AVR", "BPF", "Hexagon", "Lanai", "LoongArch", "Mips", "MSP430", "NVPTX",
-	"PowerPC", "RISCV", "Sparc", "SPIRV", "SystemZ", "VE", "WebAssembly", "X86", "XCore",
-}

@@ -1,6 +1,7 @@
 package toolchains
 
 import (
+	"cmp"
 	_ "embed"
 	"encoding/json"
 	"fmt"
@@ -17,12 +18,22 @@ type File struct {
 	// Suite and Dir place a file in Debian's pool.
 	Suite string `json:"suite,omitempty"`
 	Dir   string `json:"dir,omitempty"`
+	// Snapshot replaces the suite's, for a file that was pinned later than tcb's own.
+	Snapshot string `json:"snapshot,omitempty"`
 	// URL places any other file. With neither, it comes from the user's disk.
 	URL string `json:"url,omitempty"`
 	// Checkout is the folder that the file is packed from. Its edits share a build folder.
 	Checkout string `json:"-"`
-	// Major is the LLVM version that a checkout declares, or 0. Only the estimate of the cost uses it.
+	// Major is the LLVM version that a checkout or a prefix declares, or 0.
 	Major int `json:"-"`
+	// HasClang says that a prefix has a clang.
+	HasClang bool `json:"-"`
+}
+
+// Package is the name of the Debian package that the file holds.
+func (f File) Package() string {
+	name, _, _ := strings.Cut(f.Name, "_")
+	return name
 }
 
 // Suite says where a Debian suite's files are kept.
@@ -40,57 +51,6 @@ type Lock struct {
 	// Packages holds, by architecture and then by set, the packages that the set adds to those below it.
 	Packages map[string]map[string][]File `json:"packages"`
 }
-
-// PackageSet is a layer of Debian packages.
-type PackageSet struct {
-	Name string
-	// On names the set that this one is installed over.
-	On string
-	// Wants is what apt is asked for.
-	Wants []string
-}
-
-// The sets of packages. A source build compiles on Compilers, so a change to Debuggers or LLDBRuntime recompiles nothing.
-const (
-	Bootstrap = "bootstrap"
-	Base      = "base"
-	Compilers = "compilers"
-	Debuggers = "debuggers"
-	// LLDBHeaders are what LLDB is compiled against, and LLDBRuntime what it then loads.
-	LLDBHeaders = "lldb-headers"
-	LLDBRuntime = "lldb-runtime"
-)
-
-// BaseSuite is the Debian release that all images are made of.
-const BaseSuite = "bookworm"
-
-// PackageSets lists every set, each after the one that it is installed over.
-func PackageSets() []PackageSet {
-	sets := []PackageSet{
-		{Name: Bootstrap, Wants: []string{"busybox-static"}},
-		{Name: Base, Wants: []string{"?essential", "mawk", "usr-is-merged"}},
-		{Name: Compilers, On: Base, Wants: []string{
-			"clang-16", "lld-16", "g++", "cmake", "ninja-build", "make", "python3", "zlib1g-dev", "xz-utils", "bzip2", "zstd", "libmimalloc2.0",
-		}},
-		{Name: Debuggers, On: Compilers, Wants: []string{"gdb", "lldb-16", "less"}},
-		{Name: LLDBHeaders, On: Compilers, Wants: []string{"swig", "python3-dev", "libedit-dev", "liblzma-dev", "libxml2-dev", "libncurses-dev"}},
-		{Name: LLDBRuntime, On: Base, Wants: []string{"python3", "libpython3.11", "libedit2", "libxml2", "libncurses6", "libstdc++6"}},
-	}
-	for _, r := range Releases {
-		if r.Packaged {
-			name := packagedSet(LLVM, r.Major)
-			wants := []string{name, name + "-dev", name + "-tools", fmt.Sprintf("clang-%d", r.Major)}
-			sets = append(sets, PackageSet{Name: name, On: Debuggers, Wants: wants})
-		}
-		if r.Packaged && r.Major >= FirstLLDB {
-			name := packagedSet(LLDB, r.Major)
-			sets = append(sets, PackageSet{Name: name, On: LLDBRuntime, Wants: []string{name}})
-		}
-	}
-	return sets
-}
-
-func packagedSet(product Product, major int) string { return fmt.Sprintf("%s-%d", product, major) }
 
 //go:embed lock.json
 var lockJSON []byte
@@ -133,5 +93,5 @@ func (f File) URLs(m Mirrors) []string {
 			urls = append(urls, root+"/pool/"+component+"/"+f.Name)
 		}
 	}
-	return append(urls, fmt.Sprintf("%s/%s/%s/%s/%s", m.Snapshot, suite.Archive, suite.Snapshot, f.Dir, f.Name))
+	return append(urls, fmt.Sprintf("%s/%s/%s/%s/%s", m.Snapshot, suite.Archive, cmp.Or(f.Snapshot, suite.Snapshot), f.Dir, f.Name))
 }

@@ -6,14 +6,22 @@ import (
 	"maps"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 )
 
 var (
-	optionPattern = regexp.MustCompile(`(?s)^(?:-D)?([A-Za-z_][\w.+-]*)(?::[A-Z]+)?=(.*)$`)
-	targetPattern = regexp.MustCompile(`^\w+$`)
+	optionPattern = regexp.MustCompile(`(?s)^(?:-D)?([A-Za-z_][\w.+-]*)(?::([A-Z]+))?=(.*)$`)
+	// switchPattern matches the options that are switches. Elsewhere, 1 may be a number and "on" a word.
+	switchPattern = regexp.MustCompile(`^(LLVM|CLANG|LLDB)_((ENABLE|INCLUDE|BUILD|USE|TOOL|OPTIMIZED|FORCE|APPEND|INSTALL|REVERSE|UNREACHABLE)_\w+)$`)
 )
+
+// CoreTools are in every source build.
+var CoreTools = []string{"opt", "llc", "llvm-as", "llvm-dis", "llvm-link", "llvm-config", "llvm-symbolizer", "FileCheck", "not", "count"}
+
+// EverydayTools are built where the version has them.
+var EverydayTools = []string{
+	"lli", "llvm-extract", "llvm-diff", "llvm-reduce", "llvm-profdata", "llvm-nm", "llvm-objdump", "llvm-ar", "bugpoint", "split-file",
+}
 
 // commonOptions are those of every source build.
 func commonOptions() map[string]string {
@@ -32,6 +40,8 @@ func commonOptions() map[string]string {
 		"LLVM_ENABLE_BINDINGS":     "OFF",
 		"LLVM_INCLUDE_RUNTIMES":    "OFF",
 		"LLVM_PARALLEL_LINK_JOBS":  "1",
+		// From 23 on, LLVM would add precompiled headers of its own to the recipe's.
+		"CMAKE_DISABLE_PRECOMPILE_HEADERS": "ON",
 	}
 }
 
@@ -46,11 +56,11 @@ var ClangOptions = map[string]string{
 const linkWithBuildID = "-Wl,--build-id=sha1"
 
 // configure gives the CMake options and the programs of an LLVM.
-func configure(req Request) (options map[string]string, tools []string, err error) {
+func configure(req Request, major int) (options map[string]string, tools []string, err error) {
 	options = commonOptions()
 	maps.Copy(options, map[string]string{
 		"CMAKE_BUILD_TYPE":       "Debug",
-		"LLVM_TARGETS_TO_BUILD":  Architectures[req.Arch],
+		"LLVM_TARGETS_TO_BUILD":  strings.Join(req.Targets, ";"),
 		"LLVM_ENABLE_ASSERTIONS": "ON",
 		"LLVM_LINK_LLVM_DYLIB":   "ON",
 	})
@@ -73,12 +83,7 @@ func configure(req Request) (options map[string]string, tools []string, err erro
 	default:
 		return nil, nil, fmt.Errorf("--abi-checks takes on or off, not %q", req.ABIChecks)
 	}
-	if len(req.Targets) > 0 {
-		if options["LLVM_TARGETS_TO_BUILD"], err = targetList(req); err != nil {
-			return nil, nil, err
-		}
-	}
-	tools = []string{"opt", "llc", "llvm-as", "llvm-dis", "llvm-link", "llvm-config", "llvm-symbolizer", "FileCheck", "not", "count"}
+	tools = slices.Clone(CoreTools)
 	for _, project := range req.With {
 		if !strings.EqualFold(project, "clang") {
 			return nil, nil, fmt.Errorf("--with takes clang, not %q", project)
@@ -88,40 +93,46 @@ func configure(req Request) (options map[string]string, tools []string, err erro
 		tools = append(tools, "clang")
 		maps.Copy(options, ClangOptions)
 	}
-	for _, option := range req.CMake {
+	if err := addUserOptions(options, req.CMake); err != nil {
+		return nil, nil, err
+	}
+	options["LLVM_TARGETS_TO_BUILD"], err = targetList([]string{options["LLVM_TARGETS_TO_BUILD"]}, req.Arch, major, req.Archive != nil)
+	return options, tools, err
+}
+
+// addUserOptions gives each switch one spelling, so that equal builds have equal keys.
+func addUserOptions(options map[string]string, given []string) error {
+	for _, option := range given {
 		match := optionPattern.FindStringSubmatch(option)
 		if match == nil {
-			return nil, nil, fmt.Errorf("--cmake takes NAME=VALUE, not %q", option)
+			return fmt.Errorf("--cmake takes NAME=VALUE, not %q", option)
 		}
-		if slices.Contains(recipeOptions, match[1]) {
-			return nil, nil, fmt.Errorf("--cmake cannot set %s: the image's layout and compiler depend on it", match[1])
+		name, kind, value := match[1], match[2], match[3]
+		if slices.Contains(recipeOptions, name) {
+			return fmt.Errorf("--cmake cannot set %s: the image's layout and compiler depend on it", name)
 		}
-		options[match[1]] = match[2]
+		if kind == "BOOL" || switchPattern.MatchString(name) {
+			switch strings.ToUpper(value) {
+			case "1", "ON", "YES", "TRUE", "Y":
+				value = "ON"
+			case "0", "OFF", "NO", "FALSE", "N":
+				value = "OFF"
+			}
+		}
+		options[name] = value
 	}
-	return options, tools, nil
+	for _, offByDefault := range []string{"LLVM_ENABLE_RTTI", "LLVM_ENABLE_EH"} {
+		if options[offByDefault] == "OFF" {
+			delete(options, offByDefault)
+		}
+	}
+	if options["LLVM_ENABLE_EH"] == "ON" && options["LLVM_ENABLE_RTTI"] != "ON" {
+		return errors.New("LLVM cannot be built with exceptions and without RTTI; add --cmake LLVM_ENABLE_RTTI=ON")
+	}
+	return nil
 }
 
 var recipeOptions = []string{
 	"CMAKE_INSTALL_PREFIX", "CMAKE_C_COMPILER", "CMAKE_CXX_COMPILER", "CMAKE_BUILD_TYPE",
-	"BUILD_SHARED_LIBS", "LLVM_LINK_LLVM_DYLIB", "LLVM_BUILD_LLVM_DYLIB", "LLVM_LIBDIR_SUFFIX",
-}
-
-func targetList(req Request) (string, error) {
-	var targets []string
-	for _, name := range req.Targets {
-		name = strings.TrimSpace(name)
-		i := slices.IndexFunc(knownTargets, func(t string) bool { return strings.EqualFold(t, name) })
-		switch {
-		case strings.EqualFold(name, "all"):
-			return "all", nil
-		case i >= 0:
-			targets = append(targets, knownTargets[i])
-		case req.Archive != nil && targetPattern.MatchString(name):
-			targets = append(targets, name)
-		default:
-			return "", errors.New("unknown target " + strconv.Quote(name) + "; --targets takes all, or some of " + strings.Join(knownTargets, ", "))
-		}
-	}
-	slices.Sort(targets)
-	return strings.Join(slices.Compact(targets), ";"), nil
+	"BUILD_SHARED_LIBS", "LLVM_LINK_LLVM_DYLIB", "LLVM_BUILD_LLVM_DYLIB", "LLVM_LIBDIR_SUFFIX", "CMAKE_DISABLE_PRECOMPILE_HEADERS",
 }

@@ -3,6 +3,7 @@ package toolchains
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -50,6 +51,8 @@ type Request struct {
 	With  []string
 	// Archive replaces the catalogue's source. For Prefix it is the packed installation.
 	Archive *File
+	// Apt is for an LLVM only.
+	Apt Apt
 }
 
 // Layer is a set of pinned packages.
@@ -71,8 +74,17 @@ type Spec struct {
 	Layers, BuildLayers []Layer
 	Archive             *File
 	CMake               map[string]string
-	// Tools are the programs that a source build makes.
-	Tools []string
+	// Tools are the programs that a source build must make, and OptionalTools those that only some versions have.
+	Tools, OptionalTools []string
+	Loan                 Loan
+	// Open says that the Loan is undecided, since only the unpacked Archive can tell its major. See Borrowing.
+	Open bool
+	// Utilities is the source that lit and the scripts that update tests come from, for an LLVM that is not compiled.
+	Utilities *File
+	// Apt is the last layer: the user's own packages.
+	Apt Layer
+	// AptNames are the packages that were asked for.
+	AptNames []string
 }
 
 var versionPattern = regexp.MustCompile(`^([1-9]\d?)(\.\d+){0,2}$`)
@@ -89,12 +101,18 @@ func Resolve(req Request) (Spec, error) {
 	case Server:
 		return resolveServer(spec, req)
 	}
-	return resolveLLVM(spec, req)
+	spec, err := resolveLLVM(spec, req)
+	if err != nil {
+		return Spec{}, err
+	}
+	return spec.withApt(req.Apt)
 }
 
 func (s Spec) layers(sets ...string) (layers []Layer) {
 	for _, name := range sets {
-		layers = append(layers, Layer{Name: name, Packages: pins().Packages[s.Arch][name]})
+		if packages := pins().Packages[s.Arch][name]; len(packages) > 0 {
+			layers = append(layers, Layer{Name: name, Packages: packages})
+		}
 	}
 	return layers
 }
@@ -105,31 +123,38 @@ func resolveLLVM(spec Spec, req Request) (Spec, error) {
 		return Spec{}, err
 	}
 	spec.Major = release.Major
-	sets := []string{Base, Compilers, Debuggers}
+	spec.Layers = spec.commonLayers()
 	switch {
 	case req.Kind.FromSource():
 		if spec.Archive == nil {
 			spec.Archive = new(release.Source())
 		}
-		spec.BuildLayers = spec.layers(Base, Compilers)
-		if spec.CMake, spec.Tools, err = configure(req); err != nil {
+		spec.BuildLayers, spec.OptionalTools = spec.layers(Base, Compilers), EverydayTools
+		if spec.CMake, spec.Tools, err = configure(req, release.Major); err != nil {
 			return Spec{}, err
 		}
 	case len(req.Targets)+len(req.CMake)+len(req.With) > 0 || req.ABIChecks != "":
 		return Spec{}, fmt.Errorf("--targets, --abi-checks, --cmake and --with configure a source build, and --%s takes binaries as they are; drop one or the other", req.Kind)
 	case req.Kind == Packaged && !release.Packaged:
-		return Spec{}, fmt.Errorf("LLVM %d has no packages in Debian %s, which has %s; build it from source with: tcb build llvm --version %[1]d --debug", release.Major, BaseSuite, packagedMajors(0))
+		return Spec{}, fmt.Errorf("LLVM %d has no packages in Debian, which has %s; build it from source with: tcb build llvm --version %[1]d --debug", release.Major, packagedMajors(0))
 	case req.Kind == Packaged:
-		sets = append(sets, packagedSet(LLVM, release.Major))
+		spec.Layers = append(spec.Layers, spec.layers(runtimeSet(spec.Major), clangSet(spec.Major), packagedSet(LLVM, spec.Major))...)
+		spec.Utilities = new(release.Source())
+		return spec, nil
 	}
-	spec.Layers = spec.layers(sets...)
+	if major := cmp.Or(spec.Major, spec.Archive.Major); major != 0 {
+		return spec.Borrowing(major), nil
+	}
+	spec.Open = spec.Kind.FromSource()
 	return spec, nil
 }
 
 func resolveRelease(req Request) (Release, error) {
 	if req.Version == "" {
 		if req.Archive != nil {
-			return Release{}, nil
+			// A copy of the catalogue's tarball gives the catalogue's toolchain.
+			release, _ := newest(math.MaxInt, func(r Release) bool { return r.Source().SHA256 == req.Archive.SHA256 })
+			return release, nil
 		}
 		req.Version = strconv.Itoa(DefaultMajor)
 	}
@@ -155,12 +180,15 @@ func resolveRelease(req Request) (Release, error) {
 // Files lists every download that the spec needs.
 func (s Spec) Files() []File {
 	files := []File{s.Busybox}
-	for _, layer := range slices.Concat(s.Layers, s.BuildLayers) {
+	for _, layer := range slices.Concat(s.Layers, s.BuildLayers, []Layer{s.Apt}) {
 		for _, file := range layer.Packages {
 			if !slices.Contains(files, file) {
 				files = append(files, file)
 			}
 		}
+	}
+	if s.Utilities != nil {
+		files = append(files, *s.Utilities)
 	}
 	if s.Archive != nil {
 		files = append(files, *s.Archive)

@@ -14,7 +14,7 @@ jobs:
       max-parallel: 4
       matrix:
         # Jobs start in this order, so the default comes first.
-        major: [10, 9, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22]
+        major: [10, 9, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23]
     env:
       MAJOR: ${{ matrix.major }}
     steps:

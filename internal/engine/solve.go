@@ -98,7 +98,7 @@ func (b *Builder) Export(ctx context.Context, job Job, output Output, describe f
 		config, err := json.Marshal(ocispec.Image{
 			Created:  &job.Time,
 			Platform: ocispec.Platform{OS: "linux", Architecture: job.Arch},
-			Config:   ocispec.ImageConfig{Env: images.Env, Cmd: []string{"bash"}, Labels: map[string]string{images.ManifestLabel: string(label)}},
+			Config:   ocispec.ImageConfig{Env: images.Env, Cmd: images.Cmd, Labels: map[string]string{images.ManifestLabel: string(label)}},
 			RootFS:   ocispec.RootFS{Type: "layers"},
 			History:  history,
 		})

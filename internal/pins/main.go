@@ -41,12 +41,16 @@ func run(ctx context.Context) error {
 		Packages: map[string]map[string][]toolchains.File{},
 	}
 	for _, arch := range slices.Sorted(maps.Keys(toolchains.Architectures)) {
-		apt, err := newApt(ctx, dir, mirrors, "deb", arch, toolchains.BaseSuite, toolchains.BaseSuite+"-security")
+		base, err := newApt(ctx, dir, mirrors, "deb", arch, toolchains.BaseSuite, toolchains.BaseSuite+"-security")
 		if err != nil {
 			return err
 		}
-		maps.Copy(lock.Suites, apt.suites)
-		if lock.Packages[arch], err = resolveSets(ctx, apt); err != nil {
+		old, err := newApt(ctx, dir, mirrors, "deb", arch, toolchains.BaseSuite, toolchains.BaseSuite+"-security", toolchains.OldSuite)
+		if err != nil {
+			return err
+		}
+		maps.Copy(lock.Suites, old.suites)
+		if lock.Packages[arch], err = resolveSets(ctx, base, old); err != nil {
 			return err
 		}
 	}
@@ -59,31 +63,35 @@ func run(ctx context.Context) error {
 			return err
 		}
 		maps.Copy(lock.Suites, apt.suites)
-		name := fmt.Sprintf("llvm-toolchain-%d", release.Major)
-		files, err := apt.files(ctx, "source", "--only-source", name)
-		if err != nil {
+		if lock.Sources[release.Major], err = apt.source(release); err != nil {
 			return err
 		}
-		tarball := fmt.Sprintf("%s_%s.orig.tar.xz", name, release.Version)
-		i := slices.IndexFunc(files, func(f toolchains.File) bool { return f.Name == tarball })
-		if i < 0 {
-			return fmt.Errorf("%s has no %s; update the catalogue", release.Suite, tarball)
-		}
-		lock.Sources[release.Major] = files[i]
 	}
 	return write(lock)
 }
 
-// resolveSets gives each set the packages that it needs and the sets below it lack.
-func resolveSets(ctx context.Context, apt *apt) (map[string][]toolchains.File, error) {
-	wants, installed, added := map[string][]string{}, map[string][]toolchains.File{}, map[string][]toolchains.File{}
+// resolveSets gives each set the packages that it needs and the sets below it lack. old also has the old suite.
+func resolveSets(ctx context.Context, base, old *apt) (map[string][]toolchains.File, error) {
+	wants, without := map[string][]string{}, map[string][]string{}
+	installed, added := map[string][]toolchains.File{}, map[string][]toolchains.File{}
 	for _, set := range toolchains.PackageSets() {
+		apt := base
+		if set.Old {
+			apt = old
+		}
 		wants[set.Name] = slices.Concat(wants[set.On], set.Wants)
+		without[set.Name] = slices.DeleteFunc(slices.Concat(without[set.On], set.Without), func(name string) bool { return slices.Contains(set.Wants, name) })
+		if err := apt.pretend(ctx, without[set.Name]); err != nil {
+			return nil, err
+		}
 		files, err := apt.files(ctx, append([]string{"install", "--no-install-recommends"}, wants[set.Name]...)...)
 		if err != nil {
 			return nil, err
 		}
-		added[set.Name] = slices.DeleteFunc(files, func(f toolchains.File) bool { return slices.Contains(installed[set.On], f) })
+		added[set.Name] = slices.DeleteFunc(files, func(f toolchains.File) bool {
+			// apt may offer to reinstall a package that it was told it has.
+			return slices.Contains(installed[set.On], f) || slices.Contains(without[set.Name], f.Package())
+		})
 		installed[set.Name] = slices.Concat(installed[set.On], added[set.Name])
 	}
 	return added, nil

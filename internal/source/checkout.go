@@ -24,7 +24,7 @@ import (
 )
 
 // Tests are most of a checkout's files, and no build reads them.
-var testFile = regexp.MustCompile(`^((llvm|clang|lldb)/)?(test|unittests)/[^/]+/`)
+var testFile = regexp.MustCompile(`^((llvm|clang|lldb|libc)/)?(test|unittests)/[^/]+/`)
 
 // Checkout pins the value of --source where that is a folder: llvm-project, or LLVM's folder alone.
 // Of llvm-project it takes what LLVM and the projects are built from.
@@ -42,7 +42,7 @@ func Checkout(ctx context.Context, dir string, projects []string) (*toolchains.F
 	}
 	parts := []string{"."}
 	if exists(root, "llvm", mark) {
-		parts = append([]string{"llvm", "cmake", "third-party"}, projects...)
+		parts = slices.Concat([]string{"llvm"}, neighboursOf(root), projects)
 	} else if !exists(root, mark) {
 		return nil, nil, fmt.Errorf("%s holds no LLVM source: it has no llvm/%s; give the top folder of llvm-project", dir, mark)
 	}
@@ -62,6 +62,17 @@ func Checkout(ctx context.Context, dir string, projects []string) (*toolchains.F
 		return nil, nil, fmt.Errorf("cannot pack %s: %w", dir, err)
 	}
 	return &toolchains.File{Name: "checkout.tar", SHA256: sum, Checkout: root, Major: declaredMajor(root)}, supply, nil
+}
+
+// neighboursOf lists the folders beside llvm that this version builds with. In an older checkout, folders of these names are the user's own.
+func neighboursOf(root string) (folders []string) {
+	content, _ := os.ReadFile(filepath.Join(root, "llvm", "CMakeLists.txt"))
+	for folder, sign := range map[string]string{"cmake": "LLVM_COMMON_CMAKE_UTILS", "third-party": "LLVM_THIRD_PARTY_DIR", "libc": "FindLibcCommonUtils"} {
+		if bytes.Contains(content, []byte(sign)) {
+			folders = append(folders, folder)
+		}
+	}
+	return folders
 }
 
 var majorSetting = regexp.MustCompile(`(?i)set\s*\(\s*LLVM_VERSION_MAJOR\s+(\d+)`)

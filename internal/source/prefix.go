@@ -2,6 +2,7 @@ package source
 
 import (
 	"archive/tar"
+	"cmp"
 	"fmt"
 	"io"
 	"io/fs"
@@ -10,6 +11,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tcb-dev/tcb/internal/abi"
@@ -19,8 +21,11 @@ import (
 
 // A prefix may be /usr or a conda environment, so only LLVM's own files are taken.
 var (
-	prefixTools   = []string{"opt", "llvm-config", "llc", "lli", "llvm-as", "llvm-dis", "llvm-link", "llvm-symbolizer", "FileCheck", "not", "count", "clang", "clang++"}
-	prefixFolders = []string{"include/llvm", "include/llvm-c", "lib/cmake/llvm", "lib/clang/*/include", "lib/libLLVM*"}
+	prefixTools   = slices.Concat(toolchains.CoreTools, toolchains.EverydayTools, []string{"clang", "clang++"})
+	prefixFolders = []string{"include/llvm", "include/llvm-c", "lib/cmake/llvm", "lib/libLLVM*"}
+	// clangFolders hold its built-in headers, its runtimes, and what its plugins are built with.
+	clangFolders    = []string{"lib/clang/*/include", "lib/clang/*/lib", "lib/clang/*/share", "include/clang", "include/clang-c", "lib/cmake/clang"}
+	majorDefinition = regexp.MustCompile(`#define LLVM_VERSION_MAJOR (\d+)`)
 	// glibc is not packed, since the image has its own.
 	glibc = regexp.MustCompile(`^(ld-linux.*|lib(c|m|dl|rt|pthread|util|resolv)\.so\.\d+)$`)
 )
@@ -41,7 +46,18 @@ func Prefix(dir string) (*toolchains.File, Supplier, error) {
 			return nil, nil, err
 		}
 	}
-	for _, pattern := range prefixFolders {
+	file := &toolchains.File{Name: "prefix.tar", HasClang: files["bin/clang"] != ""}
+	config, _ := os.ReadFile(filepath.Join(dir, "include/llvm/Config/llvm-config.h"))
+	if match := majorDefinition.FindSubmatch(config); match != nil {
+		file.Major, _ = strconv.Atoi(string(match[1]))
+	}
+	folders := prefixFolders
+	if file.HasClang {
+		folders = slices.Concat(folders, clangFolders)
+		// Without this, clang++ would be the image's clang 16, whose IR an older opt cannot read.
+		files["bin/clang++"] = cmp.Or(files["bin/clang++"], files["bin/clang"])
+	}
+	for _, pattern := range folders {
 		matches, _ := fs.Glob(os.DirFS(dir), pattern)
 		for _, name := range matches {
 			if err := files.addTree(dir, name); err != nil {
@@ -53,13 +69,18 @@ func Prefix(dir string) (*toolchains.File, Supplier, error) {
 	if err != nil {
 		return nil, nil, fmt.Errorf("cannot pack %s: %w", dir, err)
 	}
-	return &toolchains.File{Name: "prefix.tar", SHA256: sum}, files.write, nil
+	file.SHA256 = sum
+	return file, files.write, nil
 }
 
 // addProgram adds a program, if it is there, with the libraries that it loads.
 func (p packing) addProgram(dir, name string) error {
 	path := filepath.Join(dir, name)
-	if _, err := os.Stat(path); err != nil {
+	if !exists(path) {
+		// conda keeps the tools for tests here.
+		path = filepath.Join(dir, "libexec/llvm", filepath.Base(name))
+	}
+	if !exists(path) {
 		return nil
 	}
 	process, err := abi.Load(abi.Host{}, path)

@@ -10,11 +10,13 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 import ninjafile
+import opt_in_library
 import unity
 from ninjafile import Edge, escape, unescape
 from tiers import TIERS
 
 HERE = Path(__file__).parent
+SOURCES = "/opt/llvm/src/"
 # ninja keeps its records in builddir. In the usual place, CMake would rid them of all that build.ninja lacks each time it runs.
 RULES = f"""
 builddir = tcb
@@ -38,8 +40,10 @@ HOT_LLDB_FILES = re.compile(
     r"|tools/lldb/source/(?!API/|Commands/|Plugins/)"
     r"|tools/lldb/source/Plugins/(SymbolFile/DWARF|ObjectFile/ELF|Language/CPlusPlus|Process/gdb-remote|TypeSystem|UnwindAssembly)/"
 )
+# Passes run in opt, llc, lli and clang. Nobody debugs the other programs, so they get no debug information.
+PLAIN_PROGRAMS = re.compile(r"(utils|tools(?!/(opt|llc|lli|llvm-shlib|clang|lldb)/))/")
 # Flags that differ between LLVM's libraries only to keep symbols private, or to quiet warnings.
-DROPPED_FLAGS = re.compile(r"-fvisibility=hidden|-W.*|-pedantic|-fdiagnostics-color|-fcolor-diagnostics")
+DROPPED_FLAGS = re.compile(r"-fvisibility=hidden|-W(?![apl],).*|-pedantic|-fdiagnostics-color|-fcolor-diagnostics")
 
 
 def write_if_changed(path: Path, text: str) -> None:
@@ -53,7 +57,14 @@ def words(edge: Edge, variable: str) -> list[str]:
 
 
 def flags(edge: Edge) -> tuple[str, ...]:
-    return tuple(f for f in words(edge, "FLAGS") if not DROPPED_FLAGS.fullmatch(f))
+    given = words(edge, "FLAGS")
+    return tuple(f for before, f in zip(["", *given], given, strict=False) if before.startswith("-X") or not DROPPED_FLAGS.fullmatch(f))
+
+
+def source_folders(edge: Edge) -> tuple[str, ...]:
+    """The include path without the build folder, whose content depends on how far an earlier build got."""
+    folders = (word.removeprefix("-I") for word in words(edge, "INCLUDES"))
+    return tuple(folder for folder in folders if folder.startswith(SOURCES))
 
 
 def alike(edge: Edge) -> list[str]:
@@ -87,12 +98,15 @@ class Planner:
         self.piecemeal = {target(self.maker[p]) for e in programs for p in e.implicit if is_llvm_archive(p) and p in self.maker}
         self.common_flags = alike(next((e for e in self.compiles if target(e) == TIERS[0].model), self.compiles[0]))
         self.headers: dict[str, Edge] = {}
+        # What each precompiled header declares, without those below it.
+        self.header_names: dict[str, unity.Member] = {}
         self.sizes: dict[Edge, int] = {}
         self.numbers: Counter[str] = Counter()
         self.optimised = any(re.fullmatch(r"-O[^0]*", f) for f in self.common_flags)
         self.lldb = "lldb" in goals
         # Objects whose inline functions are optimised. The linker keeps the first copy that it meets.
         self.hot_objects: list[str] = []
+        self.plain_objects: set[str] = set()
 
     def job(self, kind: str, output: str, model: Edge, extra: list[str], **fields: object) -> str:
         command = [self.compiler, *words(model, "DEFINES"), *words(model, "INCLUDES"), *flags(model), "-w", *extra]
@@ -118,6 +132,7 @@ class Planner:
             names = (HERE / "pch" / f"{tier.name}.txt").read_text().split()
             write_if_changed(source, "".join(f"#if __has_include(<{n}>)\n#include <{n}>\n#endif\n" for n in names))
             output, below = f"tcb/{tier.name}.pch", self.chain(tier.parent)
+            self.header_names[output] = unity.scan(str(source), source_folders(model))
             header_flags = ["-fpch-instantiate-templates", "-Xclang", "-fno-pch-timestamp", *shared]
             job = self.job("header", output, model, [], members=[(str(source), [])], headers=below, header_flags=header_flags)
             self.headers[tier.name] = Edge(
@@ -135,14 +150,22 @@ class Planner:
     def cold(self, edge: Edge) -> bool:
         return self.lldb and not HOT_LLDB_FILES.match(edge.outputs[0])
 
+    def safe_headers(self, member: unity.Member, headers: list[str]) -> tuple[str, ...]:
+        """The end of a chain of precompiled headers that cannot change what the file means."""
+        unsafe = [i for i, header in enumerate(headers) if member.first or member.is_changed_by(self.header_names[header])]
+        return tuple(headers[max(unsafe, default=-1) + 1 :])
+
     def add_group(self, group: list[Edge], extra: list[str], headers: list[str]) -> dict[str, str]:
         """Add units for files that have the same flags. Return the unit's object for each file's."""
         model, by_source = group[0], {unescape(e.inputs[0]): e for e in group}
         objects: dict[str, str] = {}
-        for unit in unity.pack([unity.scan(path) for path in by_source]):
+        by_headers: dict[tuple[str, ...], list[unity.Member]] = defaultdict(list)
+        for path in by_source:
+            member = unity.scan(path, source_folders(model))
+            by_headers[self.safe_headers(member, headers)].append(member)
+        for usable, unit in [(list(safe), unit) for safe, members in sorted(by_headers.items()) for unit in unity.pack(members)]:
             self.numbers[target(model)] += 1
             output = f"tcb/{target(model)}/{self.numbers[target(model)]}.o"
-            usable = [] if unit.members[0].first else headers
             job = self.job("unit", output, model, extra, members=[(m.path, m.macros) for m in unit.members], headers=usable)
             variables = {"KIND": "unit", "OUTPUT": output, "FILES": str(len(unit.members)), "BYTES": str(unit.size)}
             edge = Edge([output], "tcb_compile", [job], model.implicit + usable, model.order_only, variables)
@@ -156,7 +179,9 @@ class Planner:
         groups: dict[tuple[object, ...], list[Edge]] = defaultdict(list)
         for edge in self.compiles:
             source = unescape(edge.inputs[0])
-            if Path(source).exists() and '"' not in source:
+            # A generated file exists only in a resumed build, which must have the same units as a cold one.
+            generated = edge.inputs[0].removeprefix(f"{Path.cwd()}/") in self.maker
+            if not generated and Path(source).exists() and '"' not in source:
                 hot = target(edge) in generator_only and bool(HOT_GENERATOR_FILES.search(source))
                 shape = (edge.variables.get(v) for v in ("DEFINES", "INCLUDES", "FLAGS"))
                 groups[hot, edge.rule, *shape, *edge.implicit, *edge.order_only].append(edge)
@@ -171,6 +196,9 @@ class Planner:
             elif target(group[0]) in generator_only:
                 headers = self.chain("support") if alike(group[0]) == self.common_flags else []
                 objects = self.add_group(group, UNOPTIMISED if self.optimised else ["-g0", "-O0"], headers)
+            elif PLAIN_PROGRAMS.match(group[0].outputs[0]) and not self.lldb:
+                objects = self.add_group(group, ["-g0"], [])
+                self.plain_objects.update(objects.values())
             else:
                 objects = self.add_group(group, UNOPTIMISED if self.cold(group[0]) else [], self.headers_for(group[0]))
             replacement |= objects
@@ -190,6 +218,8 @@ class Planner:
         library = next((e for e in self.links if target(e) == "LLVM"), None)
         opt = next((e for e in self.links if target(e) == "opt"), None)
         for edge in self.links:
+            if edge.inputs and edge.inputs[0] in self.plain_objects:
+                edge.variables["LINK_FLAGS"] = edge.variables.get("LINK_FLAGS", "") + " -Wl,--strip-debug"
             # CMake pads the search path for its install step, and an empty entry means the current folder.
             edge.variables["LINK_LIBRARIES"] = re.sub(r':+"', '"', edge.variables.get("LINK_LIBRARIES", ""))
             archives = [path for path in edge.implicit if is_llvm_archive(path)]
@@ -204,14 +234,7 @@ class Planner:
         for edge in self.generators:
             edge.inputs.sort(key=lambda path: path not in self.hot_objects)
         if library and opt:
-            # opt holds the whole library and answers to its name. A debugger then reads LLVM's
-            # symbols once and not at every run, and a plugin that links the library gets opt itself.
-            opt.inputs += library.inputs
-            own = [path for path in opt.implicit if path.endswith(".a") and path not in library.implicit]
-            opt.implicit, opt.order_only = own + library.implicit, library.order_only
-            opt.variables["LINK_LIBRARIES"] = " ".join([*own, library.variables["LINK_LIBRARIES"]])
-            soname = library.variables["SONAME"]
-            opt.variables["LINK_FLAGS"] = f"{opt.variables.get('LINK_FLAGS', '')} -no-pie -Wl,--export-dynamic -Wl,-soname,{soname}"
+            self.edges += opt_in_library.rewrite(opt, library, self.maker, self.compiler)
 
     def link_clang(self, edge: Edge, archives: list[str]) -> None:
         """libLLVM hides its copy of the first tier's functions. The archives go in whole, since the tiers refer to them weakly."""
@@ -227,12 +250,16 @@ class Planner:
         return sorted(edges, key=lambda e: (e in self.sizes, e not in urgent, -self.sizes.get(e, 0)))
 
 
-def main(goals: list[str]) -> None:
+def main(tools: list[str]) -> list[str]:
+    """Write fast.ninja, and return the tools that it makes. Those that this version of LLVM lacks are left out."""
     header, edges = ninjafile.parse(Path("build.ninja").read_text())
+    known = ninjafile.makers(edges)
+    goals = [tool for tool in tools if tool in known]
     cache = dict(re.findall(r"^(\w+):\w+=(.*)$", Path("CMakeCache.txt").read_text(), re.M))
     planner = Planner(edges, goals, cache["CMAKE_CXX_COMPILER"])
     planner.add_headers()
     planner.add_units()
     planner.rewrite_links()
     body = "".join(edge.text() for edge in planner.ordered())
-    Path("fast.ninja").write_text(f"{header}{RULES}{body}default {' '.join(map(escape, goals))}\n")
+    Path("fast.ninja").write_text(f"{header}{RULES}{opt_in_library.RULES}{body}default {' '.join(map(escape, goals))}\n")
+    return goals

@@ -8,6 +8,9 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import light_symbols
+import opt_in_library
+
 PREFIX = Path("/opt/llvm")
 OUT = Path("/tcb/out")
 
@@ -60,19 +63,33 @@ def lldb(tools: list[str]) -> None:
     shutil.copytree("lib/python3", OUT / "lib/python3", symlinks=True, ignore=shutil.ignore_patterns("__pycache__"))
 
 
-def llvm(tools: list[str]) -> None:
+def copy_debug_file(file: Path) -> None:
+    destination = OUT / file.relative_to(PREFIX)
+    # objcopy refuses the .dwo of an empty unit.
+    if file.suffix != ".dwo" or file.stat().st_size < 4096:
+        copy(file.resolve(), destination)
+        return
+    # Split DWARF is mostly mangled names, and shrinks to a seventh. zlib is what every LLVM's symbolizer reads.
+    destination.parent.mkdir(parents=True, exist_ok=True)
+    subprocess.run(["objcopy", "--compress-debug-sections=zlib", file, destination], check=True)
+
+
+def llvm(tools: list[str], jobs: int) -> None:
     components = ["llvm-headers", "cmake-exports"]
-    programs = [Path("bin", tool) for tool in tools]
+    programs = [Path("bin", tool) for tool in tools if tool != "opt"]
     if "clang" in tools:
-        components += ["clang-resource-headers", "clang-headers"]
+        components += ["clang-resource-headers", "clang-headers", "clang-cmake-exports"]
         programs.append(Path("bin/clang++"))
     for path in [*programs, *Path("lib").glob("libLLVM*.so*")]:
         copy_with_target(path)
     for component in components:
         subprocess.run(["cmake", "--install", ".", "--prefix", OUT, "--component", component], check=True, stdout=subprocess.DEVNULL)
+    library = next(OUT.glob("lib/libLLVM*.so*")).resolve()
     if "CMAKE_BUILD_TYPE:STRING=Debug" in Path("CMakeCache.txt").read_text():
-        for file in debug_files():
-            copy(file.resolve(), OUT / file.relative_to(PREFIX))
-        debugged = [OUT / "bin/opt", *OUT.glob("bin/clang"), *OUT.glob("lib/libLLVM*.so*")]
-        with ThreadPoolExecutor(2) as pool:
-            list(pool.map(drop_inline_symbols, {path.resolve() for path in debugged}))
+        with ThreadPoolExecutor(jobs) as pool:
+            tasks = [pool.submit(light_symbols.write, library.relative_to(OUT), OUT / "lib/debug/opt.light")]
+            tasks += [pool.submit(drop_inline_symbols, path.resolve()) for path in (library, *OUT.glob("bin/clang"))]
+            tasks += [pool.submit(copy_debug_file, file) for file in debug_files()]
+        for task in tasks:
+            task.result()
+    opt_in_library.install(library, OUT / "bin/opt")

@@ -18,9 +18,11 @@ class Tier:
 TIERS = [
     Tier("support", None, r"lib/|tools/(clang/lib|lldb)/", "LLVMSupport"),
     Tier("object", "support", r"lib/(BinaryFormat|DebugInfo|DW\w+|InterfaceStub|MCA?|Obj\w+|Remarks|TextAPI|XRay)/", "LLVMMC"),
+    # No library stops at this tier. It keeps Function and Module in a small unit, which a debugger reads whole at its first backtrace.
+    Tier("core", "object", r"$", "LLVMCore"),
     Tier(
         "ir",
-        "object",
+        "core",
         r"(lib/(IR\w*|Analysis|Transforms|Passes|Bitcode|AsmParser|Linker|LTO|FuzzMutate|Frontend|ExecutionEngine|ProfileData|SandboxIR)"
         r"|tools/opt)/",
         "LLVMCore",

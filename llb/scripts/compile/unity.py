@@ -1,180 +1,127 @@
 """Decide which source files may share a translation unit.
 
-Joining files must not change what any name in them means. A clash that the
-compiler rejects only costs time (batch.py splits the unit), but an overload
-from a neighbour would be picked silently. So files share a unit only if none
-mentions a name that another declares, and none inherits a using-directive that
-it lacks itself. The scan is lexical and errs towards keeping files apart.
+Joining files must not change what any name in them means. A clash that the compiler rejects only costs time,
+since batch.py splits the unit. But an overload from a neighbour, or from a neighbour's header, would be picked
+silently. So files share a unit only if none mentions a name that is new to it, and none inherits a
+using-directive that it lacks itself.
+
+Public headers are written to be included together, so their overloads of each other's functions are accepted,
+unless those are static.
 """
 
-import re
-from dataclasses import dataclass
-from pathlib import Path
+import os
+from dataclasses import dataclass, field
+from functools import cache
+
+import names
 
 # Source bytes in one unit. The compiler's memory grows with it; the gain levels off.
 UNIT_BYTES = 900_000
 
-COMMENT_OR_LITERAL = re.compile(r"""//[^\n]*|/\*.*?\*/|R"(\w*)\(.*?\)\1"|"(?:\\.|[^"\\\n])*"|'(?:\\.[^'\n]*|[^'\\\n])'""", re.S)
-DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(\w+)[ \t]*((?:\\\n|[^\n])*)", re.M)
-NAME = re.compile(r"[A-Za-z_]\w*")
-BRACE = re.compile(r"[{}]")
-OPEN_SCOPE = re.compile(r'(?:\bnamespace\b[\w\s:]*|\bextern\s*"")\s*$')
-PLAIN_ENUM = re.compile(r"\benum\b(?!\s+(?:class|struct)\b)[\w\s:]*$")
-PARENS = re.compile(r"\(([^()]*)\)")
-ANGLES = re.compile(r"<[^<>]*>")
-MACRO_CALL = re.compile(r"\s*([A-Z][A-Z0-9_]{3,}|__attribute__|alignas)\s*\[(\w*)\]")
-MEMBER = re.compile(r"(?:\.|->)\s*[A-Za-z_]\w*")
-DECLARATOR = re.compile(r"(::\s*~?)?\b([A-Za-z_]\w*)\s*(@?)\s*(?:final\s*)?(?:,|$)")
-FORWARD = re.compile(r"\s*(?:template\s*@\s*)?(?:class|struct)\s+\w+\s*$")
-USING = re.compile(r"\busing\s+(?:namespace\s+)?(?:::)?(?:llvm::)?([\w:]+)\s*$")
-NOT_NAMES = frozenset(
-    "static_assert struct class union enum namespace const constexpr static inline template typename "
-    "auto void bool char short int long unsigned signed float double if for while switch return".split()
-)
-# Stands for an #include of generated code, whose names cannot be known before it is generated.
-GENERATED = "tcb_generated_code"
+read = cache(names.scan)
+
+
+@cache
+def included_by(path: str, folders: tuple[str, ...]) -> list[str]:
+    """The headers that a file includes directly. Those outside the folders are left out."""
+    found = []
+    for name in read(path).includes:
+        places = (os.path.normpath(os.path.join(folder, name)) for folder in (os.path.dirname(path), *folders))
+        if not name.endswith((".inc", ".def")) and (header := next(filter(os.path.isfile, places), None)):
+            found.append(header)
+    return found
+
+
+def headers_of(path: str, folders: tuple[str, ...]) -> set[str]:
+    seen: set[str] = set()
+    pending = [path]
+    while pending:
+        for header in included_by(pending.pop(), folders):
+            if header not in seen:
+                seen.add(header)
+                pending.append(header)
+    return seen
 
 
 @dataclass
-class Source:
-    """What a file does to the files after it in a unit."""
+class Member:
+    """A source file with its headers."""
 
     path: str
     size: int
-    mentions: set[str]
-    declares: set[str]
-    usings: set[str]
     macros: list[str]
-    # Nothing may follow it: it declares operators, or names that the scan cannot see.
-    last: bool = False
-    # Nothing may precede it, not even a precompiled header: it configures the headers it includes.
-    first: bool = False
+    # Nothing may follow it.
+    last: bool
+    # Nothing may precede it, not even a precompiled header.
+    first: bool
+    mentions: set[str] = field(default_factory=set)
+    # The names that are not public, by the file that declares them, and the functions among them.
+    private_names: dict[str, set[str]] = field(default_factory=dict)
+    private_functions: set[str] = field(default_factory=set)
+    # The functions of each public header.
+    public_functions: dict[str, set[str]] = field(default_factory=dict)
+    # What a later file would inherit, and so must have too: using-directives, and opaque headers.
+    passes_on: set[str] = field(default_factory=set)
 
+    def add_private(self, source: names.Source, declared: set[str]) -> None:
+        self.mentions |= source.mentions
+        self.private_names[source.path] = declared
+        self.private_functions |= source.functions
+        self.passes_on |= source.usings
 
-def outer_text(code: str) -> tuple[str, bool]:
-    """The code at namespace scope with bodies cut out, and whether the braces balance."""
-    kept: list[str] = []
-    depth = namespaces = start = 0
-    enum = False
-    for brace in BRACE.finditer(code):
-        before, start = code[start : brace.start()], brace.end()
-        if brace.group() == "{":
-            if depth == 0 and (scope := OPEN_SCOPE.search(before)):
-                kept.append(before[: scope.start()] + ";")
-                namespaces += 1
-                continue
-            if depth == 0:
-                kept.append(before + "{")
-                enum = bool(PLAIN_ENUM.search(before))
-            depth += 1
-        elif depth == 0:
-            kept.append(before + ";")
-            namespaces -= 1
-        else:
-            depth -= 1
-            if depth == 0:
-                kept.append(";" + before.replace(",", ";") + ";" if enum else ";")
-    return "".join(kept) + code[start:], depth == 0 and namespaces == 0
-
-
-def collapse(text: str) -> str:
-    """Reduce each (...) to [its first name], so that only the outermost level is left."""
-
-    def first_name(group: re.Match[str]) -> str:
-        name = NAME.search(group.group(1))
-        return f"[{name.group() if name else ''}]"
-
-    count = 1
-    while count:
-        text, count = PARENS.subn(first_name, text)
-    return text
-
-
-def read_statement(statement: str, source: Source) -> None:
-    while call := MACRO_CALL.match(statement):  # STATISTIC(Name, ...) declares Name
-        if not call.group(1).startswith("INITIALIZE_"):  # These name a pass that is declared elsewhere.
-            source.declares.add(call.group(2))
-        statement = statement[call.end() :]
-    if using := USING.search(statement):
-        source.usings.add(using.group(1))
-        return
-    if re.search(r"(?<!::)\boperator\b", statement):
-        source.last = True
-        return
-    count = 1
-    while count:
-        statement, count = ANGLES.subn("@", statement)
-    if FORWARD.match(statement):
-        return
-    head = re.split(r"[\[={]|(?<!:):(?!:)", statement, maxsplit=1)[0]
-    for qualified, name, specialised in DECLARATOR.findall(head.rstrip()):
-        if not qualified and not specialised:
-            source.declares.add(name)
-
-
-def scan(path: str) -> Source:
-    raw = Path(path).read_text(encoding="latin-1")
-    source = Source(path, len(raw), set(), set(), set(), [])
-
-    def blank(token: re.Match[str]) -> str:
-        text = token.group()
-        if text.startswith("/"):
-            return " "
-        return text if re.fullmatch(r'"[\w/.+-]+\.(?:h|inc|def)"', text) else '""'
-
-    def directive(line: re.Match[str]) -> str:
-        kind, rest = line.groups()
-        name = NAME.match(rest)
-        if kind in ("define", "undef") and name and name.group() not in source.macros:
-            source.macros.append(name.group())
-        elif kind == "include" and re.search(r'\.(inc|def)"', rest):
-            return f";{GENERATED};"
-        elif kind == "include" and any(m != "DEBUG_TYPE" and not m.startswith("GET_") for m in source.macros):
-            source.first = True
-        return ""
-
-    code = COMMENT_OR_LITERAL.sub(blank, raw)
-    source.mentions = set(NAME.findall(MEMBER.sub(" ", code)))
-    outer, balanced = outer_text(DIRECTIVE.sub(directive, code))
-    outer = re.sub(r"\(\s*\*\s*(\w+)\s*\)\s*\(", r" \1(", outer)  # void (*Name)(int)
-    for statement in collapse(outer).split(";"):
-        read_statement(statement, source)
-    source.declares -= NOT_NAMES | {""}
-    source.last |= GENERATED in source.declares or not balanced
-    return source
-
-
-class Unit:
-    def __init__(self) -> None:
-        self.members: list[Source] = []
-        self.size = 0
-        self.mentions: set[str] = set()
-        self.declares: set[str] = set()
-
-    def admits(self, source: Source, limit: int) -> bool:
-        previous = self.members[-1]
-        return (
-            not (previous.last or previous.first or source.first)
-            and self.size + source.size <= limit
-            and previous.usings <= source.usings
-            and self.declares.isdisjoint(source.mentions)
-            and source.declares.isdisjoint(self.mentions)
+    def is_changed_by(self, other: "Member") -> bool:
+        """Whether a name in this file could mean something else with the other's declarations in sight."""
+        return any(
+            not declared.isdisjoint(used)
+            for files, used in ((other.private_names, self.mentions), (other.public_functions, self.private_functions))
+            for path, declared in files.items()
+            if path not in self.private_names
         )
 
-    def add(self, source: Source) -> None:
-        self.members.append(source)
-        self.size += source.size
-        self.mentions |= source.mentions
-        self.declares |= source.declares
+
+def scan(path: str, folders: tuple[str, ...] = ()) -> Member:
+    own = read(path)
+    member = Member(path, own.size, own.macros, last=own.opaque, first=own.configures)
+    member.add_private(own, own.declares)
+    for header in map(read, headers_of(path, folders)):
+        if "/include/" in header.path:
+            member.public_functions[header.path] = header.functions
+            member.private_names[header.path] = header.static_functions
+            member.private_functions |= header.static_functions
+            continue
+        macros = set(header.macros) - {"DEBUG_TYPE"}
+        member.add_private(header, header.declares | macros)
+        if header.opaque:
+            member.passes_on.add(header.path)
+        # A unit undoes a file's macros after it, and the header's guard would not let the next file define them again.
+        member.last |= not macros.isdisjoint(own.macros)
+    member.private_functions &= member.mentions
+    return member
 
 
-def pack(sources: list[Source], limit: int = UNIT_BYTES) -> list[Unit]:
+@dataclass
+class Unit:
+    members: list[Member] = field(default_factory=list)
+    size: int = 0
+
+    def admits(self, member: Member, limit: int) -> bool:
+        previous = self.members[-1]
+        return (
+            not (previous.last or previous.first or member.first)
+            and self.size + member.size <= limit
+            and previous.passes_on <= member.passes_on
+            and not any(member.is_changed_by(other) or other.is_changed_by(member) for other in self.members)
+        )
+
+
+def pack(members: list[Member], limit: int = UNIT_BYTES) -> list[Unit]:
     """Pack files into units. The result depends on their names and contents alone."""
     units: list[Unit] = []
-    for source in sorted(sources, key=lambda s: (s.last, len(s.usings), s.path)):
-        unit = next((u for u in units if u.admits(source, limit)), None)
+    for member in sorted(members, key=lambda m: (m.last, len(m.passes_on), m.path)):
+        unit = next((u for u in units if u.admits(member, limit)), None)
         if unit is None:
             unit = Unit()
             units.append(unit)
-        unit.add(source)
+        unit.members.append(member)
+        unit.size += member.size
     return units

@@ -13,7 +13,18 @@ EXISTENCE_CHECK = re.compile(r"^list\(APPEND _(cmake_)?import_check_.*$", re.M |
 COMPONENT_LINKS = re.compile(r'(add_library\(LLVM\w+ STATIC IMPORTED\)\s+set_target_properties\([^)]*?INTERFACE_LINK_LIBRARIES )"[^"]*"')
 
 
+def replace_clang_archives() -> None:
+    """A clang plugin takes clang's code from the process that loads it: from libclang-cpp, or else from clang itself."""
+    shared = next((path for path in sorted(LIB.glob("libclang-cpp.so*")) if path.exists()), None)
+    for file in LIB.glob("cmake/clang/ClangTargets*.cmake"):
+        text = EXISTENCE_CHECK.sub("", file.read_text())
+        file.write_text(text)
+        for name in re.findall(r"/(libclang\w+\.a)\b", text):
+            (LIB / name).write_text(f"INPUT({shared})\n" if shared else "/* clang exports this code. */\n")
+
+
 def main() -> None:
+    replace_clang_archives()
     shared = next((path for path in sorted(LIB.glob("libLLVM[-.]*so*")) if path.exists() and "-C." not in path.name), None)
     archives = {path.name for path in LIB.glob("libLLVM*.a")}
     for file in LIB.glob("cmake/llvm/LLVMExports*.cmake"):

@@ -15,10 +15,12 @@ packaged)
 	ln -s "/usr/lib/llvm-$2" /opt/llvm
 	;;
 esac
-# A clang++ of LLVM's own comes first on PATH.
+# This serves an LLVM that is too old to borrow a clang. /opt/llvm/bin comes first on PATH.
 ln -s /usr/bin/clang++-16 /usr/local/bin/clang++
 python3 -B /tcb/scripts/components.py
 ldconfig
+python3 -B /tcb/scripts/borrow.py "$TCB_BORROWED_CLANG" "$TCB_BORROWED_RUNTIMES"
+python3 -B /tcb/scripts/utilities.py
 python3 -B /tcb/scripts/measure.py >/opt/llvm/facts.json
 sh /tcb/common/tidy.sh
 exec python3 -B /tcb/common/content.py

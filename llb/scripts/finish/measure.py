@@ -51,7 +51,11 @@ def main() -> None:
     flags += ["-UNDEBUG" if assertions else "-DNDEBUG"]
     flags += ["-stdlib=libc++"] if libcxx else [] if "__cxx11" in symbols else ["-D_GLIBCXX_USE_CXX11_ABI=0"]
     tools = sorted(path.name for path in BIN.iterdir() if path.is_file() and os.access(path, os.X_OK))
-    notes = {Path(file).name: output("readelf", "--notes", file) for file in (OPT, *libraries, *map(str, BIN.glob("clang")))}
+    borrowed = os.environ["TCB_BORROWED_CLANG"] != "0"
+    if borrowed:
+        tools = [tool for tool in tools if tool not in ("clang", "clang++")]
+    own_clang = [str(BIN / "clang")] if "clang" in tools else []
+    notes = {Path(file).name: output("readelf", "--notes", file) for file in (OPT, *libraries, *own_clang)}
     legacy = legacy_flags()
     facts = {
         "llvm_version": re.findall(r"LLVM version (\d+\.\d+\.\d+)", version)[0],
@@ -68,6 +72,8 @@ def main() -> None:
         "tools": tools,
         "build_ids": {name: found for name, text in notes.items() for found in re.findall(r"Build ID: (\w+)", text)},
     }
+    if borrowed:
+        facts["borrowed_clang"] = re.findall(r"version (\d+\.\d+\.\d+)", output(str(BIN / "clang"), "--version"))[0]
     print(json.dumps(facts, indent=1))
 
 

@@ -10,8 +10,6 @@ path-include=/usr/share/doc/*/copyright
 path-exclude=/usr/share/info/*
 path-exclude=/usr/share/locale/*
 path-exclude=/usr/share/man/*/*
-path-exclude=/usr/lib/llvm-*/lib/libLLVM*.a
-path-exclude=/usr/lib/llvm-*/lib/libPolly*.a
 END
 rm -rf /usr/share/doc/* /usr/share/info/* /usr/share/locale/* /usr/share/man/*/*
 dpkg --force-depends --install /tcb/files/*
@@ -20,5 +18,5 @@ sh /tcb/scripts/tidy.sh
 # A builder makes each missing mount point, with the time of day. So the layer is a copy of this root, and has them all.
 tar -C / --exclude=./dev --exclude=./proc --exclude=./sys --exclude=./tcb --exclude=./etc/hosts --exclude=./etc/resolv.conf -c . | tar -C /tcb/out -x
 cd /tcb/out
-mkdir dev proc sys tcb tcb/cache tcb/common tcb/files tcb/in tcb/out tcb/scripts tcb/session
+mkdir dev proc sys tcb tcb/cache tcb/common tcb/files tcb/in tcb/out tcb/scripts tcb/session tcb/source
 touch -d "@$SOURCE_DATE_EPOCH" etc/hosts etc/resolv.conf etc dev proc sys tcb/* tcb

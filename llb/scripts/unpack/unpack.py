@@ -2,7 +2,7 @@
 
     unpack.py ARCHIVE MAJOR [PROJECT...]        MAJOR is 0 to accept any
 
-The archive is the monorepo or LLVM's folder alone, with or without a top folder.
+The archive is the monorepo or LLVM's folder alone, with or without a top folder. /tcb/out/major gets its version.
 """
 
 import re
@@ -11,10 +11,10 @@ import sys
 from pathlib import Path
 
 OUT = Path("/tcb/out")
-# Leaving these out saves most of the time to unpack.
+# Leaving these out saves most of the time to unpack. libc stays, since LLVM 23 builds its Support library with it.
 OTHER_PROJECTS = """
-    bolt clang clang-tools-extra compiler-rt cross-project-tests debuginfo-tests flang flang-rt libc libclc
-    libcxx libcxxabi lld lldb llgo mlir offload openmp parallel-libs polly pstl
+    bolt clang clang-tools-extra compiler-rt cross-project-tests debuginfo-tests flang flang-rt libclc
+    libcxx libcxxabi libsycl lld lldb llgo mlir offload openmp orc-rt parallel-libs polly pstl
 """.split()
 
 
@@ -22,7 +22,7 @@ def extract(archive: str, projects: list[str]) -> Path:
     folder = OUT / ".archive"
     folder.mkdir()
     skipped = [f"*/{name}" for name in OTHER_PROJECTS if name not in projects]
-    skipped += [f"*/{project}/{part}/*/*" for project in ("llvm", "clang") for part in ("test", "unittests")]
+    skipped += [f"*/{project}/{part}/*/*" for project in ("llvm", "clang", "libc") for part in ("test", "unittests")]
     excludes = ["--anchored", "--no-wildcards-match-slash", *(f"--exclude={pattern}" for pattern in skipped)]
     result = subprocess.run(["tar", *excludes, "--no-same-owner", "-xf", archive, "-C", folder], stderr=subprocess.PIPE, text=True)
     if result.returncode:
@@ -53,6 +53,7 @@ def main(archive: str, major: str, *projects: str) -> None:
     for project in projects:
         if not (OUT / project).is_dir():
             sys.exit(f"the archive has no {project} beside llvm; give the llvm-project archive")
+    (OUT / "major").write_text(found or "0")
 
 
 if __name__ == "__main__":

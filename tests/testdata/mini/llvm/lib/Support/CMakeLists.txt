@@ -1,1 +1,1 @@
-add_library(LLVMSupport STATIC ABIBreak.cpp First.cpp Second.cpp Third.cpp Fourth.cpp)
+add_library(LLVMSupport STATIC ABIBreak.cpp First.cpp Second.cpp Third.cpp Fourth.cpp Narrow.cpp Wide.cpp)

@@ -1,0 +1,2 @@
+#include "Narrow.h"
+int sixth() { return choose(0); }

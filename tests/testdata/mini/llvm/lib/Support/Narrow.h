@@ -1,0 +1,1 @@
+static inline int choose(int) { return 6; }

@@ -1,0 +1,1 @@
+static inline int choose(long) { return 7; }
