@@ -13,7 +13,7 @@ linters:
           deny:
             - pkg: github.com/tcb-dev/tcb
         facts:
-          files: ["**/llb/*.go", "**/internal/abi/*.go", "**/internal/engine/*.go", "**/internal/ndk/*.go", "**/internal/sbom/*.go", "**/internal/remotecache/*.go", "**/internal/pins/*.go", "!$test"]
+          files: ["**/llb/*.go", "**/internal/abi/*.go", "**/internal/engine/*.go", "**/internal/ndk/*.go", "**/internal/sbom/*.go", "**/internal/remotecache/*.go", "**/internal/pins/*.go", "**/internal/apt/*.go", "!$test"]
           list-mode: lax
           allow:
             - github.com/tcb-dev/tcb/images
@@ -30,6 +30,7 @@ linters:
             - github.com/tcb-dev/tcb/toolchains
             - github.com/tcb-dev/tcb/llb
             - github.com/tcb-dev/tcb/internal/abi
+            - github.com/tcb-dev/tcb/internal/apt
             - github.com/tcb-dev/tcb/internal/workdir
             - github.com/tcb-dev/tcb/internal/download
             - github.com/tcb-dev/tcb/internal/engine
@@ -62,6 +63,7 @@ linters:
             - github.com/tcb-dev/tcb/images
             - github.com/tcb-dev/tcb/toolchains
             - github.com/tcb-dev/tcb/internal/abi
+            - github.com/tcb-dev/tcb/internal/apt
             - github.com/tcb-dev/tcb/internal/debugger
             - github.com/tcb-dev/tcb/internal/ndk
             - github.com/tcb-dev/tcb/internal/pass

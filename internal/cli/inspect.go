@@ -82,6 +82,12 @@ func printImage(u *ui.UI, image images.Image) error {
 	} else {
 		rows = append(rows, [][2]any{{"targets", strings.Join(m.Targets, " ")}, {"tools", strings.Join(m.Tools, " ")}}...)
 	}
+	if m.BorrowedClang != "" {
+		rows = append(rows, [2]any{"borrowed_clang", m.BorrowedClang})
+	}
+	if len(m.Apt) > 0 {
+		rows = append(rows, [2]any{"apt", strings.Join(m.Apt, " ")})
+	}
 	table := tabwriter.NewWriter(u.Out, 0, 0, 2, ' ', 0)
 	for _, row := range append(rows, [2]any{"sources", fmt.Sprintf("%d files, which --json lists with their digests", len(m.Sources))}) {
 		fmt.Fprintf(table, "%s\t%v\n", row[0], row[1])

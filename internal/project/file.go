@@ -53,10 +53,10 @@ type Build struct {
 // LLVM is the [llvm] table.
 type LLVM struct {
 	Build
-	Debug                bool
-	Prefix               string
-	ABIChecks            string `toml:"abi-checks"`
-	Targets, CMake, With []string
+	Debug                     bool
+	Prefix                    string
+	ABIChecks                 string `toml:"abi-checks"`
+	Targets, CMake, With, Apt []string
 }
 
 // Server is the [lldb-server] table.

@@ -37,6 +37,7 @@ abi-checks = "on"
 targets = ["t"]
 cmake = ["A=1"]
 with = ["clang"]
+apt = ["xxd"]
 [lldb]
 version = "19.1"
 [lldb-server]
@@ -74,7 +75,7 @@ func TestFormatOneAsPeopleSaveIt(t *testing.T) {
 	one := func(text string) []string { return []string{text} }
 	want := File{
 		Format: 1, Cache: "c", LLDB: &Build{Version: "19.1"}, Server: &Server{"r28c"},
-		LLVM: &LLVM{Build{"14", true, "s", "h", "d"}, true, "p", "on", one("t"), one("A=1"), one("clang")},
+		LLVM: &LLVM{Build{"14", true, "s", "h", "d"}, true, "p", "on", one("t"), one("A=1"), one("clang"), one("xxd")},
 		Pass: Pass{
 			Source: one("проход.cpp"), Pass: one("p"), Define: one("d"), CXXFlag: one("f"), Args: one("a"), Break: one("b"),
 			Input: "i", Function: "f", Debugger: "lldb", In: "clang",

@@ -314,7 +314,7 @@ func (j PassJob) Open(ctx context.Context, u *ui.UI, debugging bool) (*pass.Job,
 	job.Lender = func(ctx context.Context) (images.Image, error) {
 		major := image.Manifest.Major()
 		if release, _ := toolchains.Find(major); !release.Packaged {
-			return images.Image{}, fmt.Errorf("a C or C++ input needs a clang %d, which %s lacks and Debian does not package; give IR, or add one with: tcb build llvm --version %[1]d --debug --with clang",
+			return images.Image{}, fmt.Errorf("a C or C++ input needs a clang %d, which %s lacks and Debian does not package; give IR, or build a toolchain that borrows one with: tcb build llvm --version %[1]d --debug",
 				major, image.Manifest.ShortName())
 		}
 		return s.Choose(ctx, "llvm-"+strconv.Itoa(major)+"-packaged", nil)

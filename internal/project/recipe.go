@@ -5,9 +5,11 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"runtime"
 	"strings"
 
+	"github.com/tcb-dev/tcb/internal/apt"
 	"github.com/tcb-dev/tcb/internal/ndk"
 	"github.com/tcb-dev/tcb/internal/source"
 	"github.com/tcb-dev/tcb/internal/store"
@@ -23,6 +25,9 @@ type Recipe struct {
 	Source, SHA256, Prefix string
 	// Digest pins the image that a cache may supply.
 	Digest string
+	// Apt names more Debian packages, and lock is the file that pins them.
+	Apt  []string
+	lock string
 	// origin is the path of tcb.toml if the recipe comes from there.
 	origin string
 }
@@ -34,6 +39,7 @@ func (p *Project) Recipes() (all []Recipe, err error) {
 		r := file.recipe(toolchains.LLVM, t.Build)
 		r.Debug, r.Prefix = t.Debug, file.Abs(t.Prefix)
 		r.Request.Targets, r.Request.ABIChecks, r.Request.CMake, r.Request.With = t.Targets, t.ABIChecks, t.CMake, t.With
+		r.Apt, r.lock = t.Apt, filepath.Join(file.Dir(), apt.LockName)
 		all = append(all, r)
 	}
 	if file.LLDB != nil {
@@ -75,6 +81,10 @@ func (p *Project) Recipe(flags Recipe, given bool) (Recipe, error) {
 		}
 	}
 	flags.Source, flags.Prefix = absUnlessURL(flags.Source, p.Abs), p.Abs(flags.Prefix)
+	flags.lock = filepath.Join(p.Dir, apt.LockName)
+	if p.file.Path != "" {
+		flags.lock = filepath.Join(p.file.Dir(), apt.LockName)
+	}
 	if flags.Request.Product == toolchains.Server {
 		flags.Request.Version = p.ndk(flags.Request.Version, File{})
 	}
@@ -144,8 +154,22 @@ func (r Recipe) Pin(ctx context.Context, display *ui.Display) (Pinned, error) {
 	if err != nil {
 		return p, r.locate(err)
 	}
-	_, err = p.Spec(runtime.GOARCH)
-	return p, err
+	if _, err = p.Spec(runtime.GOARCH); err != nil {
+		return p, err
+	}
+	p.Request.Apt, err = r.pinPackages(ctx, display)
+	return p, r.locate(err)
+}
+
+func (r Recipe) pinPackages(ctx context.Context, display *ui.Display) (toolchains.Apt, error) {
+	names, err := apt.Names(r.Apt)
+	if err != nil {
+		return toolchains.Apt{}, UsageError{err}
+	}
+	if len(names) == 0 {
+		return toolchains.Apt{}, nil
+	}
+	return store.PinPackages(ctx, display, r.lock, names)
 }
 
 func (r Recipe) pinSource(ctx context.Context) (*toolchains.File, source.Supplier, error) {

@@ -14,9 +14,13 @@ func describe(spec toolchains.Spec, key string, facts images.Facts) (images.Mani
 	if wrong := contradictions(spec, facts); len(wrong) > 0 {
 		return images.Manifest{}, fmt.Errorf("what was built is not what was asked for, so no image was stored: %s; check --source and --cmake", strings.Join(wrong, "; "))
 	}
-	manifest := images.Manifest{Format: images.Format, Key: key, Product: string(spec.Product), Kind: string(spec.Kind), Arch: spec.Arch, Facts: facts, CMake: spec.CMake}
+	manifest := images.Manifest{Format: images.Format, Key: key, Product: string(spec.Product), Kind: string(spec.Kind), Arch: spec.Arch, Facts: facts, CMake: spec.CMake, Apt: spec.AptNames}
 	for _, file := range spec.Files() {
-		manifest.Sources = append(manifest.Sources, images.Source{Name: file.Name, SHA256: file.SHA256})
+		source := images.Source{Name: file.Name, SHA256: file.SHA256}
+		if slices.Contains(spec.Apt.Packages, file) {
+			source.Dir, source.Snapshot = file.Dir, file.Snapshot
+		}
+		manifest.Sources = append(manifest.Sources, source)
 	}
 	return manifest, nil
 }

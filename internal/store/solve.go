@@ -50,6 +50,9 @@ func (s Store) solve(ctx context.Context, spec toolchains.Spec, output engine.Ou
 	}
 	key := llb.Key(spec)
 	defer s.trackRecords(ctx, key)()
+	if plain, ok := s.plainImage(ctx, spec, opts); ok {
+		return nil, s.addPackages(ctx, spec, plain, output)
+	}
 	jobs, err := s.survey(ctx, spec, opts)
 	if err != nil {
 		return nil, err
@@ -60,6 +63,11 @@ func (s Store) solve(ctx context.Context, spec toolchains.Spec, output engine.Ou
 	if spec.Archive != nil && spec.Archive.Checkout != "" {
 		// Otherwise each edit of the checkout would leave another archive in the download cache.
 		defer os.Remove(s.downloads().Path(spec.Archive.SHA256))
+	}
+	if spec.Open {
+		if spec, err = s.settle(ctx, spec); err != nil {
+			return nil, err
+		}
 	}
 	job, watcher, err := s.job(ctx, spec, llb.Image(spec, llb.Options{NoCache: opts.NoCache, Fresh: opts.fresh}))
 	if err != nil {
@@ -77,6 +85,20 @@ func (s Store) solve(ctx context.Context, spec toolchains.Spec, output engine.Ou
 		return nil, fmt.Errorf("%w\n%s", err, s.keepLog(ctx, spec, key))
 	}
 	return watcher.cost, err
+}
+
+// settle unpacks the source to learn its major, and downloads what that major borrows.
+func (s Store) settle(ctx context.Context, spec toolchains.Spec) (toolchains.Spec, error) {
+	text, err := s.read(ctx, spec, llb.Major, "major")
+	if err != nil {
+		return spec, err
+	}
+	major, err := strconv.Atoi(string(text))
+	if err != nil {
+		return spec, err
+	}
+	spec = spec.Borrowing(major)
+	return spec, s.fetch(ctx, spec.Files(), nil)
 }
 
 // Survey asks the builder what it has.

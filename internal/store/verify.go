@@ -58,15 +58,26 @@ func specOf(m images.Manifest) (toolchains.Spec, error) {
 	if len(m.Sources) == 0 {
 		return toolchains.Spec{}, errors.New("the image's manifest lists no sources, so tcb did not build it")
 	}
-	request := toolchains.Request{Product: toolchains.Product(m.Product), Kind: toolchains.Kind(m.Kind), Arch: m.Arch}
+	added, err := aptOf(m)
+	if err != nil {
+		return toolchains.Spec{}, fmt.Errorf("the image's manifest is damaged: %w", err)
+	}
+	request := toolchains.Request{Product: toolchains.Product(m.Product), Kind: toolchains.Kind(m.Kind), Arch: m.Arch, Apt: added}
 	if n := len(m.Sources); request.Kind != toolchains.Packaged {
-		request.Archive = &toolchains.File{Name: m.Sources[n-1].Name, SHA256: m.Sources[n-1].SHA256}
+		request.Archive = &toolchains.File{Name: m.Sources[n-1].Name, SHA256: m.Sources[n-1].SHA256, HasClang: request.Kind == toolchains.Prefix && m.Has("clang")}
 		if release, ok := toolchains.Find(m.Major()); ok && release.Source().SHA256 == request.Archive.SHA256 {
 			request.Archive = new(release.Source())
 		}
 	}
-	// The manifest does not say whether these were asked for.
-	for _, request.Version = range []string{strconv.Itoa(m.Major()), ""} {
+	// The manifest does not say whether the version and clang were asked for, or the version was read from the files.
+	for _, known := range []struct{ version, declared bool }{{true, false}, {false, false}, {false, true}} {
+		request.Version = ""
+		if known.version {
+			request.Version = strconv.Itoa(m.Major())
+		}
+		if known.declared && request.Archive != nil {
+			request.Archive.Major = m.Major()
+		}
 		for _, request.With = range [][]string{nil, {"clang"}} {
 			spec, err := toolchains.Resolve(request)
 			if spec.CMake = m.CMake; err == nil && llb.Key(spec) == m.Key {
