@@ -63,8 +63,11 @@ func TestSourceBuild(t *testing.T) {
 		if m := image.Manifest; !m.DebugInfo || !m.Assertions || m.ABIBreakingChecks || m.RTTI || m.LLVMVersion != "11.0.0" || m.BuildIDs["opt"] == "" {
 			t.Errorf("facts: %+v", m.Facts)
 		}
-		r.tcb("shell", "--", "opt").want(0, `(?m)^12345 12$`, "exported: 1", "text: "+regexp.QuoteMeta(text))
-		r.tcb("shell", "--", "ls", "/opt/llvm/build/tcb").want(0, "ir.dwo", "support.dwo")
+		r.tcb("shell", "--", "opt").want(0, `(?m)^12345 12$`, "exported: 1", "chosen: 67", "options: of opt", "text: "+regexp.QuoteMeta(text))
+		r.tcb("shell", "--", "ls", "/opt/llvm/build/tcb", images.LightSymbols).want(0, "core.dwo", "support.dwo")
+		r.tcb("shell", "--", "lli").want(0, "1, options: none")
+		// The tarball's version was not given, so the clang was chosen after unpacking.
+		r.script("test /opt/llvm/bin/opt -ef /opt/llvm/lib/libLLVM.so && clang --version").want(0, "clang version "+image.Manifest.BorrowedClang, `version 11\.`)
 		// Without the split DWARF gdb has no lines, and the image has it with no build tree.
 		r.run("docker", "run", "--rm", "--network=none", "--tmpfs", "/opt/llvm/build", image.Tag, "gdb", "-batch", "-ex", "break main", "-ex", "echo", "opt").
 			want(0, "Could not find DWO CU")
@@ -111,7 +114,7 @@ func TestSourceBuild(t *testing.T) {
 
 		// The error comes after more output than BuildKit keeps.
 		failed := r.tcb(build("--debug", "--cmake", "MINI_FAULT=compile")...).
-			want(1, `command: /usr/bin/clang\+\+-16 .*opt.cpp\n.*opt.cpp:9:3: error: use of undeclared identifier`)
+			want(1, `command: /usr/bin/clang\+\+-16 .*opt.cpp\n.*opt.cpp:12:3: error: use of undeclared identifier`)
 		log, err := os.ReadFile(regexp.MustCompile(`whole log is in (\S+\.log)`).FindStringSubmatch(failed.stderr)[1])
 		if err != nil || len(log) < 3_000_000 || !strings.Contains(string(log), "undeclared identifier") {
 			t.Errorf("the log has %d bytes: %v", len(log), err)

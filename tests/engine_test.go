@@ -213,16 +213,10 @@ func sessionEnv(t *testing.T, image images.Image) []string {
 func scenarios(t *testing.T, image images.Image) {
 	t.Helper()
 	m := image.Manifest
-	conditions := map[string]bool{"legacy": m.LegacyPasses, "clang": m.Has("clang") || m.Major() == 13 || m.Major() == 19, "assertions": m.Assertions}
-	anyManager, err := filepath.Abs("testdata/passes/any_manager.cpp")
-	must(t, err)
 	run := func(dir string) {
-		params := scriptParams(dir, conditions, append(sessionEnv(t, image), "ANY_MANAGER="+anyManager)...)
-		paths, err := filepath.Glob(params.Dir + "/*.txtar")
+		paths, err := filepath.Glob("testdata/" + dir + "/*.txtar")
 		must(t, err)
-		params.Dir = ""
-		params.Files = slices.DeleteFunc(paths, func(path string) bool { return filepath.Base(path) == "legacy.txtar" && !m.LegacyPasses })
-		t.Run(dir, func(t *testing.T) { testscript.Run(t, params) })
+		scenarioFiles(t, image, dir, slices.DeleteFunc(paths, func(path string) bool { return filepath.Base(path) == "legacy.txtar" && !m.LegacyPasses })...)
 	}
 	run("each")
 	if m.DebugInfo {
@@ -231,6 +225,21 @@ func scenarios(t *testing.T, image images.Image) {
 	if m.DebugInfo && m.LegacyPasses {
 		t.Run("adapter", func(t *testing.T) { passAdapterScenario(t, image) })
 	}
+}
+
+func scenarioFiles(t *testing.T, image images.Image, name string, paths ...string) {
+	t.Helper()
+	m := image.Manifest
+	conditions := map[string]bool{
+		"legacy": m.LegacyPasses, "assertions": m.Assertions, "reduce": m.Major() >= 10,
+		// conda-forge's clang 10 comes without its headers.
+		"plugins": m.Has("clang") && m.Kind != "prefix",
+	}
+	anyManager, err := filepath.Abs("testdata/passes/any_manager.cpp")
+	must(t, err)
+	params := scriptParams("", conditions, append(sessionEnv(t, image), "ANY_MANAGER="+anyManager)...)
+	params.Dir, params.Files = "", paths
+	t.Run(name, func(t *testing.T) { testscript.Run(t, params) })
 }
 
 func TestToolchains(t *testing.T) {

@@ -35,7 +35,7 @@ func TestPackagedLLDB(t *testing.T) {
 }
 
 func TestPackaged(t *testing.T) {
-	for _, major := range []string{"13", "15", "16"} {
+	for _, major := range []string{"9", "11", "13", "15", "16"} {
 		t.Run(major, func(t *testing.T) { scenarios(t, packaged(t, major)) })
 	}
 }
