@@ -46,6 +46,9 @@ type Facts struct {
 	Targets      []string          `json:"targets"`
 	Tools        []string          `json:"tools"`
 	BuildIDs     map[string]string `json:"build_ids"`
+	// BorrowedClang is the version of the packaged clang at Clang, in a toolchain that has no clang of its own.
+	// Tools does not list a borrowed clang.
+	BorrowedClang string `json:"borrowed_clang,omitempty"`
 	// Features says what an LLDB was built with.
 	Features map[string]bool `json:"features,omitempty"`
 	// NDK is the revision that the Servers come from. They are listed by the NDK's name for their architecture.

@@ -55,7 +55,7 @@ func (call invocation) fit(r *rules) (string, []option) {
 		compiler = CXX
 	}
 	// A project that compiles its test inputs wants its own flags, and a clang that fits this LLVM.
-	if slices.ContainsFunc(flags, option.needsOwnClang) && r.facts.Has("clang") {
+	if slices.ContainsFunc(flags, option.needsOwnClang) && (r.facts.Has("clang") || r.facts.BorrowedClang != "") {
 		if call.cxx {
 			flags = append([]option{{name: "--driver-mode=g++"}}, flags...)
 		}

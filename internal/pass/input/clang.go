@@ -54,7 +54,10 @@ func (r *Reader) LacksDebugInfo() bool {
 // compileSources returns the path of each unit as IR.
 func (r *Reader) compileSources(ctx context.Context, debugFlag string) (paths []string, err error) {
 	in, m := r.Session, r.Memo
-	if r.NeedsClang() && !in.Image.Manifest.Has("clang") {
+	facts := in.Image.Manifest.Facts
+	if r.NeedsClang() && facts.BorrowedClang != "" {
+		r.UI.Note("the input is compiled by clang %s, whose IR LLVM %d reads", facts.BorrowedClang, facts.Major())
+	} else if r.NeedsClang() && !facts.Has("clang") {
 		if in, err = r.borrow(ctx); err != nil {
 			return nil, err
 		}
