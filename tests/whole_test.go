@@ -61,7 +61,7 @@ func TestAptOnTheDebugLLVM(t *testing.T) {
 
 	r.write("solve.cpp", z3Pass)
 	r.write("tcb.toml", "[llvm]\nversion = 11\ndebug = true\n")
-	r.tcb("pass", "run", "solve.cpp", "two.c").want(1, "'z3.h' file not found")
+	r.tcb("pass", "run", "solve.cpp", "two.c").want(1, "'z3.h' file not found", "if z3.h comes from a Debian package.*--apt PACKAGE")
 	r.write("tcb.toml", r.read("tcb.toml")+`apt = ["libz3-dev"]`)
 	built := r.tcb("build", "llvm", "--json").want(0, "pinned libz3-dev in .*tcb.lock")
 	image := built.image()

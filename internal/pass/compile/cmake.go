@@ -138,7 +138,7 @@ func (b *build) explainConfigure(messages string, err error) error {
 			wanted[1], wanted[2], b.facts().LLVMVersion)
 	}
 	b.show(messages, err)
-	return Explain(err, "CMake cannot configure the project for LLVM %s; its own options go in -D NAME=VALUE", b.facts().LLVMVersion)
+	return Explain(err, "CMake cannot configure the project for LLVM %s; its own options go in -D NAME=VALUE%s", b.facts().LLVMVersion, Advice(messages))
 }
 
 // readTargets reads the answer of CMake's file API.
@@ -200,7 +200,7 @@ func (b *build) ninja(ctx context.Context, chosen, all []target, trace *memo.Tra
 	result, err := b.runTool(ctx, command, false, trace)
 	b.show(output.text(err != nil), err)
 	if err != nil {
-		return result, Explain(err, "the project does not compile")
+		return result, Explain(err, "the project does not compile%s", Advice(output.text(true)))
 	}
 	// A chosen target may have needed others.
 	var built []string

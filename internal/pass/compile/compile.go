@@ -105,7 +105,7 @@ func (c *Compiler) compileFiles(ctx context.Context) (result Result, err error) 
 		group.Go(func() (err error) {
 			steps[i], err = c.run(ctx, c.Session, invocation{cxx: true, dir: c.Session.Dir, args: []string{"-c", "-x", "c++", path, "-o", objects[i]}}, nil)
 			c.UI.Print(steps[i].messages)
-			return Explain(err, "%s does not compile", Nearby(c.Session.Dir, path))
+			return Explain(err, "%s does not compile%s", Nearby(c.Session.Dir, path), Advice(steps[i].messages))
 		})
 	}
 	err = group.Wait()
@@ -121,7 +121,7 @@ func (c *Compiler) compileFiles(ctx context.Context) (result Result, err error) 
 	c.UI.Print(linked.messages)
 	result.add(linked)
 	if err != nil {
-		return result, Explain(err, "the pass does not link")
+		return result, Explain(err, "the pass does not link%s", Advice(linked.messages))
 	}
 	for i := 0; len(objects) > 1 && i < len(objects); i++ {
 		if definesEntry(view, objects[i]) {

@@ -59,7 +59,7 @@ func (b *build) runMake(ctx context.Context, without []string, trace *memo.Trace
 	args := slices.Concat([]string{"make", "--silent", "--no-print-directory"}, variables, plan.compilers)
 	result, err := b.runTool(ctx, session.Command{Args: args, Stdout: &messages, Stderr: &messages}, false, trace)
 	b.show(messages.String(), err)
-	return result, Explain(err, "the project does not compile")
+	return result, Explain(err, "the project does not compile%s", Advice(messages.String()))
 }
 
 // loneDollar matches a dollar with what follows it. $(NAME), ${NAME} and $$ are make's own, but $ORIGIN would lose its first letter.

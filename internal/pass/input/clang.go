@@ -118,7 +118,7 @@ func (r *Reader) compileSource(ctx context.Context, in *session.Session, m *memo
 			}
 			if len(args) == known {
 				r.UI.Print(messages.String())
-				return true, compile.Explain(err, "%s does not compile; its -I, -D and -std go in --cflag", compile.Nearby(in.Dir, unit.Path))
+				return true, compile.Explain(err, "%s does not compile; its -I, -D and -std go in --cflag%s", compile.Nearby(in.Dir, unit.Path), compile.Advice(messages.String()))
 			}
 		}
 	}})
