@@ -1,8 +1,8 @@
-"""Write a second symbol file for opt, which gdb reads in a fraction of the time.
+"""Write a second symbol file for a program, which gdb reads in a fraction of the time.
 
 gdb sorts every name of an index at its first lookup, and four names in five are templates or the C++ library's.
-The light file has opt's debug sections, no ELF symbols, and an index without those names. Addresses, lines and
-frames are complete in it.
+The light file has the program's debug sections, of its ELF symbols only the vtables, and an index without those names.
+Addresses, lines and frames are complete in it.
 """
 
 import struct
@@ -55,5 +55,5 @@ def write(binary: Path, light: Path) -> None:
         subprocess.run(["objcopy", "--only-keep-debug", f"--dump-section=.gdb_index={index}", binary, whole], check=True)
         index.write_bytes(light_index(index.read_bytes()))
         keep = ["--keep-section=.debug_*", "--keep-section=.gdb_index", f"--update-section=.gdb_index={index}"]
-        subprocess.run(["objcopy", "--strip-all", *keep, whole, light], check=True)
+        subprocess.run(["objcopy", "--strip-all", "--wildcard", "--keep-symbol=_ZTV*", *keep, whole, light], check=True)
     light.chmod(0o644)

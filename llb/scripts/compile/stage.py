@@ -88,6 +88,8 @@ def llvm(tools: list[str], jobs: int) -> None:
     if "CMAKE_BUILD_TYPE:STRING=Debug" in Path("CMakeCache.txt").read_text():
         with ThreadPoolExecutor(jobs) as pool:
             tasks = [pool.submit(light_symbols.write, library.relative_to(OUT), OUT / "lib/debug/opt.light")]
+            if "clang" in tools:
+                tasks.append(pool.submit(light_symbols.write, Path("bin/clang").resolve(), OUT / "lib/debug/clang.light"))
             tasks += [pool.submit(drop_inline_symbols, path.resolve()) for path in (library, *OUT.glob("bin/clang"))]
             tasks += [pool.submit(copy_debug_file, file) for file in debug_files()]
         for task in tasks:

@@ -18,7 +18,7 @@ class Tier:
 TIERS = [
     Tier("support", None, r"lib/|tools/(clang/lib|lldb)/", "LLVMSupport"),
     Tier("object", "support", r"lib/(BinaryFormat|DebugInfo|DW\w+|InterfaceStub|MCA?|Obj\w+|Remarks|TextAPI|XRay)/", "LLVMMC"),
-    # No library stops at this tier. It keeps Function and Module in a small unit, which a debugger reads whole at its first backtrace.
+    # No library stops at this tier. A debugger reads a whole unit to find one type, so this small one has the types of a backtrace.
     Tier("core", "object", r"$", "LLVMCore"),
     Tier(
         "ir",
