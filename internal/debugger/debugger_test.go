@@ -8,7 +8,7 @@ import (
 )
 
 func TestPythonTypesAreCurrent(t *testing.T) {
-	want := PythonTypes(fmt.Sprintf("\nPORT = %d\n", Port), Breakpoint{}, Status{}, Event{}, Verdict{}, Entry{}, Plan{}, Request{}, Reply{})
+	want := PythonTypes(fmt.Sprintf("\nPORT = %d\n", Port), Breakpoint{}, Status{}, Event{}, Verdict{}, Entry{}, Gate{}, Plan{}, Request{}, Reply{})
 	debuggertest.CheckPython(t, "scripts/python/messages.py", want)
 }
 

@@ -11,9 +11,20 @@ type Plan struct {
 	Breaks  []Breakpoint `json:"breaks"`
 	// Function limits every stop to one IR function, unless it is empty.
 	Function string `json:"function"`
+	// Gate is nil unless the program itself tells when it works on the Function.
+	Gate *Gate `json:"gate"`
 	// Commands run after the first stop, and with Batch the debugger then exits.
 	Commands []string `json:"commands"`
 	Batch    bool     `json:"batch"`
+}
+
+// Gate lets a script turn breakpoints off while the pass works on other IR functions than the wanted one.
+type Gate struct {
+	// Moved is a function that the program calls when it has changed the byte IsOpen.
+	Moved  Entry `json:"moved"`
+	IsOpen Entry `json:"is_open"`
+	// Functions are the pass's entries. Only a breakpoint within one of them may be turned off.
+	Functions []string `json:"functions"`
 }
 
 // Entry is a function in which a pass starts.

@@ -58,6 +58,8 @@ func Connect(ctx context.Context) (*Engine, error) {
 	client.NegotiateAPIVersionPing(ping)
 	e := &Engine{Host: host, client: client, api: ping.APIVersion}
 	e.Info = sync.OnceValues(func() (Info, error) { return e.info(ctx) })
+	// The engine takes some milliseconds to answer, and nearly every command asks.
+	go e.Info() //nolint:errcheck // Those who need the answer get the error.
 	return e, nil
 }
 

@@ -70,6 +70,14 @@ func (j *Job) arguments(ctx context.Context, u *ui.UI, p Prepared, file string) 
 	return args, nil
 }
 
+// loadFirst has a program load a library of tcb's before the plugins. clang's first argument is -cc1.
+func loadFirst(program string, args []string, library string) []string {
+	if program == images.Clang {
+		return slices.Insert(args, 1, "-load", library)
+	}
+	return slices.Insert(args, 0, "-load", library)
+}
+
 // frontendArgs returns the -cc1 arguments that clang's driver would run. The driver may fork for
 // them, and then no breakpoint in it is hit.
 func (j *Job) frontendArgs(ctx context.Context, args []string) ([]string, error) {

@@ -61,9 +61,6 @@ func (j *Job) Debug(ctx context.Context, stop Stop) error {
 	if err != nil {
 		return err
 	}
-	if s.Image.Manifest.DebugInfo {
-		s.Host.UI.Note("%s reads LLVM's symbols, which takes some seconds", stop.Debugger)
-	}
 	server.SetPlan(plan)
 	var interrupted atomic.Int32
 	foreground.OnSignal = func(signal os.Signal) {
@@ -126,7 +123,10 @@ func (j *Job) debugPlan(ctx context.Context, u *ui.UI, stop Stop, needsEntry boo
 	if plan.Args, err = j.arguments(ctx, u, p, ""); err != nil {
 		return plan, p, err
 	}
-	plan.Printer, err = printer()
+	if plan.Printer, err = printer(); err != nil {
+		return plan, p, err
+	}
+	err = j.addGate(ctx, &plan, p)
 	return plan, p, err
 }
 
@@ -180,24 +180,28 @@ func findFunction(name string, functions []string) (string, error) {
 
 // makePrinter returns the function that prints IR for a debugger.
 func makePrinter(ctx context.Context, s *session.Session, m *memo.Memo) (debugger.Entry, error) {
-	entry := debugger.Entry{Symbol: "tcb_describe"}
-	var err error
-	if entry.Library, err = discover.Library(ctx, m, s.Image.Manifest.Facts, ownScripts, "ir_printer"); err != nil {
-		return entry, err
+	library, err := discover.Library(ctx, m, s.Image.Manifest.Facts, ownScripts, "ir_printer")
+	if err != nil {
+		return debugger.Entry{}, err
 	}
-	path, _ := s.Mounts.OnHost(entry.Library)
+	exports, err := exported(s, library)
+	return exports["tcb_describe"], err
+}
+
+// exported returns the symbols of one of tcb's own libraries, by name.
+func exported(s *session.Session, library string) (map[string]debugger.Entry, error) {
+	path, _ := s.Mounts.OnHost(library)
 	file, err := elf.Open(path)
 	if err != nil {
-		return entry, err
+		return nil, err
 	}
 	defer file.Close()
 	symbols, err := file.DynamicSymbols()
+	entries := map[string]debugger.Entry{}
 	for _, symbol := range symbols {
-		if symbol.Name == entry.Symbol {
-			entry.Address = symbol.Value
-		}
+		entries[symbol.Name] = debugger.Entry{Library: library, Symbol: symbol.Name, Address: symbol.Value}
 	}
-	return entry, err
+	return entries, err
 }
 
 // WithPrinters returns the spec of a session in which a gdb that the user starts prints IR too.

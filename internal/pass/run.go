@@ -21,7 +21,7 @@ type Result struct {
 	Outcomes []Outcome
 }
 
-const afterPath = session.Work + "/after"
+const beforePath, afterPath = session.Work + "/before", session.Work + "/after"
 
 // Run prepares the job and runs it, with the program's output on the session's streams. With diff, it then prints what changed in the IR.
 func (j *Job) Run(ctx context.Context, diff bool) (r Result, err error) {
@@ -38,6 +38,10 @@ func (j *Job) Run(ctx context.Context, diff bool) (r Result, err error) {
 	if err != nil {
 		return r, err
 	}
+	var rendered func() (string, error)
+	if diff {
+		rendered = ahead(j, func(ctx context.Context) (string, error) { return beforePath, j.renderInput(ctx, r.Prepared) })
+	}
 	library, err := watcher()
 	w := watchFor(r.Plan)
 	if err := errors.Join(err, j.view().WriteFile(watchList, w.list(), 0o644), j.view().WriteFile(watchList+".hits", nil, 0o644)); err != nil {
@@ -45,11 +49,7 @@ func (j *Job) Run(ctx context.Context, diff bool) (r Result, err error) {
 	}
 	// The other containers end while the program runs.
 	j.closeSiblings()
-	first := 0
-	if r.Program == images.Clang {
-		first = 1
-	}
-	args = slices.Concat([]string{r.Program}, slices.Insert(args, first, "-load", library))
+	args = append([]string{r.Program}, loadFirst(r.Program, args, library)...)
 	err = j.Session.Call(ctx, session.Command{Args: args, Env: []string{"TCB_WATCH=" + watchList}, Stdout: u.Out, Stderr: u.Err})
 	if errors.As(err, &r.Status) {
 		return r, nil
@@ -61,19 +61,25 @@ func (j *Job) Run(ctx context.Context, diff bool) (r Result, err error) {
 		r.Outcomes = append(r.Outcomes, w.outcome(pass, string(hits), len(r.Module.Functions) > 0))
 	}
 	if diff {
-		err = j.printDiff(ctx, r.Prepared)
+		err = j.printDiff(ctx, rendered)
 	}
 	return r, err
 }
 
-func (j *Job) printDiff(ctx context.Context, p Prepared) error {
-	u, before := j.Session.Host.UI, p.Module.Text
-	if p.Program == images.LLC {
-		// llc's own rendering of its input.
-		before = session.Work + "/before.mir"
-		if out, err := j.Session.Output(ctx, "llc", "-run-pass=none", p.Module.Path, "-o", before); err != nil {
-			return compile.Explain(err, "llc cannot print the input: %s", out)
-		}
+// renderInput writes the input to beforePath, as the program prints it when no pass has run.
+func (j *Job) renderInput(ctx context.Context, p Prepared) error {
+	if p.Program != images.LLC {
+		return j.reader(j.Session.Host.UI).Render(ctx, p.Module, beforePath)
+	}
+	out, err := j.Session.Output(ctx, "llc", "-run-pass=none", p.Module.Path, "-o", beforePath)
+	return compile.Explain(err, "llc cannot print the input: %s", out)
+}
+
+func (j *Job) printDiff(ctx context.Context, rendered func() (string, error)) error {
+	u := j.Session.Host.UI
+	before, err := rendered()
+	if err != nil {
+		return err
 	}
 	args := []string{"diff", "-u", "-F", `^\(define\|name:\)`, "--label", "before", "--label", "after", before, afterPath}
 	switch err := j.Session.Call(ctx, session.Command{Args: args, Stdout: u.Out, Stderr: u.Err}); {

@@ -1,4 +1,4 @@
-"""The manual way, in a container with tcb's base. Prints what it measured as JSON."""
+"""The manual way and the expert's, in a container with tcb's base. Prints what it measured as JSON."""
 
 import json
 import os
@@ -11,9 +11,10 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-sys.path.insert(0, "/repo/llb/scripts/compile")
+sys.path[:0] = ["/repo/llb/scripts/compile", "/repo/llb/scripts/report"]
 
 import cost
+import machine
 import ninjafile
 import plan
 
@@ -32,9 +33,31 @@ def configure(*options):
     run("cmake", "-G", "Ninja", "-S", "llvm", "-B", "build", *options)
 
 
-def build(jobs, target):
-    meter, start = cost.Meter(), time.perf_counter()
-    print("building opt by hand; this takes most of an hour on 2 cores", file=sys.stderr)
+RECIPES = {
+    "manual": [],
+    "expert": [
+        "-DCMAKE_C_COMPILER=clang-16",
+        "-DCMAKE_CXX_COMPILER=clang++-16",
+        "-DLLVM_USE_LINKER=lld-16",
+        "-DLLVM_USE_SPLIT_DWARF=ON",
+        "-DLLVM_ENABLE_WARNINGS=OFF",
+    ],
+}
+
+
+def yardstick(jobs):
+    """Seconds of CPU time for a fixed compile, with all jobs busy. It shows whether the machine's speed has drifted between builds."""
+    command = ["clang++-16", "-g", "-O1", "-std=c++17", "-c", "/repo/tests/bench/yardstick.cpp", "-o", "/dev/null"]
+    count = 2 * int(jobs)
+    with ThreadPoolExecutor(int(jobs)) as pool:
+        return cpu_time(lambda: list(pool.map(lambda _: run(*command), range(count)))) / count
+
+
+def build(recipe, jobs, target):
+    before = yardstick(jobs)
+    print(f"building opt the {recipe} way; this takes up to an hour on 2 cores", file=sys.stderr)
+    meter, start, busy = cost.Meter(), time.perf_counter(), machine.busy_seconds()
+    earlier = meter.read()["cpu_seconds"]
     configure(
         "-DCMAKE_BUILD_TYPE=Debug",
         "-DLLVM_ABI_BREAKING_CHECKS=FORCE_OFF",
@@ -42,9 +65,18 @@ def build(jobs, target):
         "-DLLVM_INCLUDE_TESTS=OFF",
         "-DLLVM_INCLUDE_BENCHMARKS=OFF",
         "-DPYTHON_EXECUTABLE=/usr/bin/python3",
+        *RECIPES[recipe],
     )
     run("ninja", "-C", "build", "-j", jobs, "opt")
-    return {"seconds": time.perf_counter() - start, **meter.read()}
+    seconds, busy, measured = time.perf_counter() - start, machine.busy_seconds() - busy, meter.read()
+    own = measured["cpu_seconds"] - earlier
+    return measured | {
+        "seconds": seconds,
+        "cpu_seconds": own,
+        "other_cpu_seconds": max(0, busy - own),
+        "yardstick": (before + yardstick(jobs)) / 2,
+        "jobs": jobs,
+    }
 
 
 def stop(*then):
@@ -93,4 +125,4 @@ def sample(jobs, *options):
     return {"tcb": fixed + sampled * len(left) / len(chosen), "manual": manual * len(files) / len(commands)}
 
 
-print(json.dumps({"build": build, "stop": stop, "sample": sample}[sys.argv[1]](*sys.argv[2:])))
+print(json.dumps({"build": build, "stop": stop, "sample": sample, "yardstick": yardstick}[sys.argv[1]](*sys.argv[2:])))

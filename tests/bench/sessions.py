@@ -16,7 +16,7 @@ AT_THE_STOP = "unsigned Total"
 
 LABELS = {
     "stop": "edit to breakpoint, gdb",
-    "look": "  and then bt and the IR of F",
+    "look": "edit to the whole first look, gdb",
     "lldb": "edit to breakpoint, lldb",
     "first": "first breakpoint in a new image",
     "rerun": "edit to breakpoint, rerun",
@@ -25,6 +25,11 @@ LABELS = {
     "project": f"unchanged run, CMake, {PLUGINS} plugins",
     "plugin": "  and of the one built .so",
 }
+
+
+def first_look(unit: str) -> list[str]:
+    """What a user does at a stop, as tcb's options."""
+    return [word for command in ("bt", f"print {unit}", "up", "info locals") for word in ("-x", command)]
 
 
 @dataclass
@@ -45,8 +50,8 @@ class Contestant:
             raise SystemExit(f"{self.binary} {' '.join(arguments)} went wrong:\n{result.stdout}{result.stderr}")
         return seconds
 
-    def edit(self) -> None:
-        with open(self.folder / "count.cpp", "a") as file:
+    def edit(self, name: str = "count.cpp") -> None:
+        with open(self.folder / name, "a") as file:
             file.write(f"int edit{time.time_ns()};\n")
 
     def edit_to_breakpoint(self, *options: str) -> float:
@@ -112,7 +117,7 @@ def measure(image: str, binaries: list[str], rounds: int = 3) -> list[dict[str, 
         for contestant, result in zip(contestants, results, strict=True):
             result["first"] = contestant.edit_to_breakpoint()
         take_turns(rounds, stop=Contestant.edit_to_breakpoint)
-        take_turns(rounds, look=lambda c: c.edit_to_breakpoint("-x", "bt", "-x", "print F"))
+        take_turns(rounds, look=lambda c: c.edit_to_breakpoint(*first_look("F")))
         take_turns(rounds, lldb=lambda c: c.edit_to_breakpoint("--debugger", "lldb"))
         take_turns(1, rerun=Contestant.rerun)
         for contestant in contestants:

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"log"
 	"os"
+	"slices"
 
 	"github.com/moby/profiles/seccomp"
 	"github.com/opencontainers/runtime-spec/specs-go"
@@ -21,6 +22,10 @@ func main() {
 		Action: specs.ActAllow,
 		Args:   []specs.LinuxSeccompArg{{Value: addrNoRandomize, Op: specs.OpEqualTo}},
 	}})
+	// The engine compiles the filter for each ABI at every start, and no image has programs for x32.
+	for i, arch := range profile.ArchMap {
+		profile.ArchMap[i].SubArches = slices.DeleteFunc(arch.SubArches, func(sub specs.Arch) bool { return sub == specs.ArchX32 })
+	}
 	text, err := json.Marshal(profile)
 	if err == nil {
 		err = os.WriteFile(os.Args[1], append(text, '\n'), 0o644)

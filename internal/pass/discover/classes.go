@@ -126,9 +126,10 @@ func (c newClasses) forName(name string, added map[string][]string) newClasses {
 
 // describe fills in where a pass of a name and a level may start.
 func (c newClasses) describe(pass Pass) Pass {
-	within := func(matches []match) []uint64 {
-		return addresses(slices.DeleteFunc(slices.Clone(matches), func(m match) bool { return !pass.Level.holds(unitLevels[m.groups[2]]) }))
+	held := func(matches []match) []match {
+		return slices.DeleteFunc(slices.Clone(matches), func(m match) bool { return !pass.Level.holds(unitLevels[m.groups[2]]) })
 	}
+	within := func(matches []match) []uint64 { return addresses(held(matches)) }
 	choices := [][]match{c.transforms, c.models, c.analyses}
 	if strings.HasPrefix(pass.Name, "require<") {
 		choices = [][]match{c.analyses}
@@ -139,7 +140,7 @@ func (c newClasses) describe(pass Pass) Pass {
 		}
 	}
 	if models := within(c.models); !c.addsLLVMs && len(models) > 0 && !strings.HasPrefix(pass.Name, "require<") {
-		pass.Runs = slices.Concat(models, within(c.transforms))
+		pass.Runs, pass.Doors = slices.Concat(models, within(c.transforms)), modelDoors(held(c.models))
 		// An optimised build has inlined some of the constructors.
 		if len(c.transforms) >= len(c.models) {
 			pass.Adds = addresses(c.made)

@@ -89,6 +89,8 @@ type Pass struct {
 	// Runs and Adds are addresses in the plugin. The program reaches one of Runs when the pass runs, and one of Adds when the
 	// pass is put in a pipeline. Each is empty where the symbols do not tell.
 	Runs, Adds []uint64
+	// Doors are the only ways to its Entries. There are none where that is not known.
+	Doors []Door
 	// Problem says why it cannot be run.
 	Problem string
 }

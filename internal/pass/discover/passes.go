@@ -89,7 +89,7 @@ func (e *examination) legacyPasses(ctx context.Context) (*Registered, error) {
 		switch r[0] {
 		case "pass":
 			if pass.Runs = start(r); pass.Runs != nil {
-				pass.Entries = e.locate(pass.Runs)
+				pass.Entries, pass.Doors = e.locate(pass.Runs), legacyDoors(pass.Level, "", r.address(4))
 			} else {
 				pass.Entries = e.locate(addresses(every))
 			}
@@ -103,6 +103,9 @@ func (e *examination) legacyPasses(ctx context.Context) (*Registered, error) {
 			hook := cmp.Or(registered.Hook, &Pass{Name: pass.Name, Level: Module})
 			if registered.Hook = hook; hook.Name == pass.Name {
 				hook.Runs = append(hook.Runs, start(r)...)
+				if start(r) != nil {
+					hook.Doors = append(hook.Doors, legacyDoors(pass.Level, "", r.address(4))...)
+				}
 			}
 			if r[0] == "early" && (pass.Level == Module || pass.Level == CGSCC) {
 				hook.Problem = fmt.Sprintf("the plugin adds a %s pass at EP_EarlyAsPossible, which takes only function passes and would crash; use EP_ModuleOptimizerEarly, and EP_EnabledOnOptLevel0 for -O0", pass.Level)
@@ -182,6 +185,9 @@ func newBuiltin(known Pass, r record) Pass {
 	pass := Pass{Name: r.field(1), Level: Level(r.field(2))}
 	if r.field(3) != "" && !strings.Contains(class, "Adaptor") && !strings.Contains(class, "PassManager<") {
 		pass.Entries = []debugger.Entry{{Function: class + "::run"}}
+		if r.address(5) != 0 {
+			pass.Doors = []Door{{Library: r.field(4), Address: r.address(5), Unit: newUnits[pass.Level], HasResult: true}}
+		}
 	}
 	return pass
 }
@@ -191,7 +197,7 @@ func legacyBuiltin(program string, r record) Pass {
 	if r.address(4) != 0 {
 		entry := entryOf(r.field(5), r.address(4))
 		entry.Library, entry.Function = cmp.Or(r.field(3), program), cmp.Or(entry.Function, pass.Name)
-		pass.Entries = []debugger.Entry{entry}
+		pass.Entries, pass.Doors = []debugger.Entry{entry}, legacyDoors(pass.Level, r.field(3), r.address(4))
 	}
 	return pass
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tcb-dev/tcb/internal/memo"
 	"github.com/tcb-dev/tcb/internal/pass/compile"
 	"github.com/tcb-dev/tcb/internal/session"
 )
@@ -28,7 +29,7 @@ func (r *Reader) link(ctx context.Context, paths []string) (string, error) {
 		// This also explains a unit that is not valid IR.
 		for i, unit := range r.Units {
 			if text := fmt.Sprintf("%s/%d/%s.ll", Dir, i, stem(unit.Path)); paths[i] != text {
-				if err := errors.Join(r.view().Reset(filepath.Dir(text)), r.render(ctx, unit, paths[i], text)); err != nil {
+				if err := errors.Join(r.view().Reset(filepath.Dir(text)), r.render(ctx, unit, paths[i], text, &memo.Trace{})); err != nil {
 					return "", err
 				}
 				paths[i] = text

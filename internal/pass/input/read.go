@@ -25,9 +25,9 @@ const Dir = session.Work + "/input"
 
 // Module is the input as one file that opt reads.
 type Module struct {
-	// Path is what to give opt, and Text has opt's own rendering of that.
-	Path, Text string
-	Triple     string
+	// Path is what to give opt.
+	Path   string
+	Triple string
 	// Functions are those that it defines, and Optnone those of them with that attribute.
 	Functions, Optnone []string
 }
@@ -74,7 +74,7 @@ func (r *Reader) Read(ctx context.Context, debugFlag string) (Module, error) {
 			}
 		}
 	}
-	module := Module{Path: paths[0], Text: Dir + "/before.ll"}
+	module := Module{Path: paths[0]}
 	if len(paths) > 1 {
 		if module.Path, err = r.link(ctx, paths); err != nil {
 			return module, err
@@ -84,10 +84,20 @@ func (r *Reader) Read(ctx context.Context, debugFlag string) (Module, error) {
 		text, err := r.view().ReadFile(r.Units[0].Path, nil)
 		return module.withSummary(bytes.NewReader(text)), err
 	}
-	if err := r.render(ctx, r.Units[0], module.Path, module.Text); err != nil {
+	key := []any{"summary", r.Session.Dir, module.Path, r.OptFlags, compile.CompilerEnv(r.Session.Env)}
+	return memo.Once(ctx, r.Memo, memo.Work[Module]{Key: key, View: r.view(), Do: func(trace *memo.Trace) (Module, error) {
+		defer trace.ForgetWrites()
+		return r.summarise(ctx, module, trace)
+	}})
+}
+
+// summarise has opt check the module, and reads opt's own rendering of it.
+func (r *Reader) summarise(ctx context.Context, module Module, trace *memo.Trace) (Module, error) {
+	const rendering = Dir + "/rendering.ll"
+	if err := r.render(ctx, r.Units[0], module.Path, rendering, trace); err != nil {
 		return module, err
 	}
-	root, name, err := r.view().Root(module.Text)
+	root, name, err := r.view().Root(rendering)
 	if err != nil {
 		return module, err
 	}
@@ -98,6 +108,11 @@ func (r *Reader) Read(ctx context.Context, debugFlag string) (Module, error) {
 	}
 	defer text.Close()
 	return module.withSummary(text), nil
+}
+
+// Render writes a module as opt does when no pass changes it.
+func (r *Reader) Render(ctx context.Context, module Module, output string) error {
+	return r.render(ctx, r.Units[0], module.Path, output, &memo.Trace{})
 }
 
 const bom = "\ufeff"
@@ -118,10 +133,10 @@ func (r *Reader) withoutBOM(ctx context.Context, unit Unit, path string) (string
 }
 
 // render has opt read a unit's IR, and write it as text.
-func (r *Reader) render(ctx context.Context, unit Unit, path, output string) error {
+func (r *Reader) render(ctx context.Context, unit Unit, path, output string, trace *memo.Trace) error {
 	var messages strings.Builder
 	args := slices.Concat([]string{"opt"}, r.OptFlags, []string{"-S", path, "-o", output})
-	err := r.Session.Call(ctx, session.Command{Args: args, Env: []string{"LLVM_DISABLE_SYMBOLIZATION=1"}, Stdout: &messages, Stderr: &messages})
+	err := r.Memo.Run(ctx, r.Session, session.Command{Args: args, Env: []string{"LLVM_DISABLE_SYMBOLIZATION=1"}, Stdout: &messages, Stderr: &messages}, trace)
 	if !errors.As(err, new(session.ExitStatus)) {
 		return err
 	}

@@ -41,6 +41,12 @@ class Entry(TypedDict):
     alone_on_line: bool
 
 
+class Gate(TypedDict):
+    moved: Entry
+    is_open: Entry
+    functions: list[str]
+
+
 class Plan(TypedDict):
     program: str
     args: list[str]
@@ -48,6 +54,7 @@ class Plan(TypedDict):
     entries: list[Entry]
     breaks: list[Breakpoint]
     function: str
+    gate: Gate | None
     commands: list[str]
     batch: bool
 

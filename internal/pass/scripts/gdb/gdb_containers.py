@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import gdb
+from gdb_symbols import complete
 
 Children = Iterator[tuple[str, gdb.Value]]
 # A larger size means that the container is not constructed yet.
@@ -27,6 +28,8 @@ class Text:
 class Sequence:
     def __init__(self, name: str, first: gdb.Value, size: int) -> None:
         self.name, self.first, self.size = name, first, size
+        if size:
+            complete(first.type.strip_typedefs().target())
 
     def to_string(self) -> str:
         return f"{self.name} of length {self.size}" if self.size <= MAX_SIZE else "<not initialised>"
@@ -71,6 +74,8 @@ class Map:
         return f"DenseMap with {self.size} entries" if self.sane else "<not initialised>"
 
     def used(self) -> list[int]:
+        for base in complete(self.buckets.type.strip_typedefs().target()).fields():
+            complete(base.type)
         key = self.buckets[0]["first"]
         if (unused := sentinels(key.type)) is not None:
             found = [i for i in range(self.count) if not unused(self.buckets[i]["first"])]

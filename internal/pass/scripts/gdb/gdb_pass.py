@@ -5,10 +5,13 @@ import shlex
 import traceback
 
 import gdb
+import gdb_commands
 import gdb_ir
 import gdb_setup
+import gdb_symbols
 from client import get_plan, report
 from common import Failure, say
+from gdb_gate import GateBreakpoint
 from messages import Breakpoint, Entry, Plan, Status
 
 
@@ -18,7 +21,7 @@ def c_string(text: str) -> str:
 
 def break_quietly(where: str) -> gdb.Breakpoint:
     """gdb would remark that the code is not loaded yet."""
-    gdb.execute("break " + where, to_string=True)
+    gdb_commands.run("break " + where, quietly=True)
     return gdb.breakpoints()[-1]
 
 
@@ -67,6 +70,7 @@ class Session:
         self.unset = list(plan["entries"])
         self.moved: dict[str, Settings] = {}
         self.stopped = self.restarting = False
+        self.gate: GateBreakpoint | None = None
         gdb.events.new_objfile.connect(self.on_new_objfile)
         gdb.events.exited.connect(self.on_exit)
         gdb.events.stop.connect(self.on_stop)
@@ -78,6 +82,9 @@ class Session:
     def on_new_objfile(self, event: gdb.NewObjFileEvent) -> None:
         """Set the entries when their code is loaded. A pending breakpoint would be looked up at every library."""
         loaded = event.new_objfile.username or ""
+        if (gate := self.plan["gate"]) and loaded == gate["moved"]["library"]:
+            self.remove_gate()
+            self.gate = GateBreakpoint(gate, self.breakpoints)
         for entry in list(self.unset):
             # LLVM's own code is in the program, which is there when the first library is, or in a library that comes with that one.
             in_program = entry["library"] in ("", self.plan["program"]) and loaded == self.plan["printer"]["library"]
@@ -90,6 +97,15 @@ class Session:
             if old := self.moved.pop(key_of(entry), None):
                 old.restore(breakpoint_)
             self.entries[key_of(entry)] = entry, breakpoint_
+
+    def breakpoints(self) -> list[gdb.Breakpoint]:
+        return [b for _, b in (*self.entries.values(), *self.breaks)]
+
+    def remove_gate(self) -> None:
+        if self.gate:
+            self.gate.turn_on()
+            self.gate.delete()
+        self.gate = None
 
     def follow(self, plan: Plan) -> None:
         """After an edit, set again each entry that is new or on another line."""
@@ -117,11 +133,14 @@ class Session:
         ]
 
     def on_stop(self, _: gdb.StopEvent) -> None:
+        if self.gate:
+            self.gate.open()
         if not self.stopped:
             report({"stopped": True, "ended": False, "breakpoints": self.statuses()})
         self.stopped = True
 
     def on_exit(self, _: gdb.ExitedEvent) -> None:
+        self.remove_gate()
         if not self.restarting:
             report({"stopped": self.stopped, "ended": True, "breakpoints": self.statuses()})
 
@@ -130,8 +149,7 @@ class Session:
             self.restarting = True
             gdb.execute("with confirm off -- kill", to_string=True)
             self.restarting = False
-        if os.path.realpath(self.plan["program"]) != gdb.current_progspace().filename:
-            gdb.execute("with confirm off -- file " + self.plan["program"], to_string=True)
+        gdb_symbols.load(self.plan["program"])
         gdb_setup.preload(self.plan["printer"])
         gdb.execute("set args " + shlex.join(self.plan["args"]))
         self.stopped = False
@@ -151,10 +169,12 @@ class Session:
         worked = True
         for command in self.plan["commands"]:
             try:
-                gdb.execute(command)
+                gdb_commands.run(command)
             except gdb.error as error:
                 say(f"{command}: {error}")
                 worked = False
+        if not self.plan["batch"] and os.isatty(0):
+            gdb.post_event(gdb_symbols.prefetch)
         return worked
 
 
@@ -183,7 +203,7 @@ class Rerun(gdb.Command):
 def main() -> None:
     # gdb would otherwise look up main by name to learn the language.
     gdb.execute("set language c++")
-    gdb.execute("file " + os.environ["TCB_PROGRAM"], to_string=True)
+    gdb_symbols.load(os.environ["TCB_PROGRAM"])
     plan = get_plan("plan")
     try:
         session = Session(plan)

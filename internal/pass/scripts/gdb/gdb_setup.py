@@ -6,8 +6,10 @@ import re
 import sys
 
 import gdb
+import gdb_commands
 import gdb_containers
 import gdb_ir
+import gdb_symbols
 from client import get_plan
 from common import PREFIX
 from ir_kinds import CRASH_SIGNALS, frame_that_matters, is_plugin
@@ -59,6 +61,8 @@ if os.environ.get("NO_COLOR"):
     gdb.execute("set style enabled off")
 if not os.isatty(1):
     gdb.execute("set width unlimited")
-gdb.pretty_printers.extend([gdb_containers.lookup, gdb_ir.lookup])
+gdb.pretty_printers.extend([gdb_symbols.lookup, gdb_containers.lookup, gdb_ir.lookup])
+gdb_commands.install()
+gdb_symbols.install()
 gdb.events.new_objfile.connect(on_new_objfile)
 gdb.events.stop.connect(on_stop)

@@ -11,6 +11,7 @@ sys.pycache_prefix = "/tcb/cache/derived/bytecode"
 
 import lldb
 import lldb_common
+import lldb_gate
 import lldb_ir
 from client import get_plan, report
 from common import Failure, say
@@ -41,13 +42,14 @@ def only_in_function(frame: Any, _location: object, _: object) -> bool:
     return lldb_ir.in_function(frame.GetThread(), plan["function"])
 
 
-class SelectFrame:
-    """A stop hook that selects the frame which led to a crash."""
+class StopHook:
+    """Opens the gate, and selects the frame that led to a crash."""
 
     def __init__(self, *_: object) -> None:
         pass
 
     def handle_stop(self, context: Any, stream: Any) -> bool:
+        lldb_gate.open_at_stop(context.GetProcess())
         thread = context.GetThread()
         if thread.GetStopReason() == lldb.eStopReasonSignal:
             name = context.GetProcess().GetUnixSignals().GetSignalAsCString(thread.GetStopReasonDataAtIndex(0))
@@ -89,9 +91,11 @@ def set_breakpoints(target: Any, at_entry: bool) -> None:
     for breakpoint_, _, _ in new.values() if plan["function"] else ():
         breakpoint_.SetScriptCallbackFunction("lldb_pass.only_in_function")
     asked.update(new)
+    lldb_gate.watch(target, plan["gate"], [breakpoint_ for breakpoint_, _, _ in asked.values()])
 
 
 def statuses() -> list[Status]:
+    lldb_gate.turn_on()
     return [
         {"name": name, "locations": b.GetNumLocations(), "hits": b.GetHitCount(), "entry": is_entry}
         for b, name, is_entry in asked.values()
@@ -154,7 +158,7 @@ def start(debugger: Any, _command: str, _result: object, _: object) -> None:
         if plan["program"] != os.environ["TCB_PROGRAM"]:
             debugger.DeleteTarget(target)
             target = debugger.CreateTarget(plan["program"])
-        debugger.GetCommandInterpreter().HandleCommand("target stop-hook add -P lldb_pass.SelectFrame", lldb.SBCommandReturnObject())
+        debugger.GetCommandInterpreter().HandleCommand("target stop-hook add -P lldb_pass.StopHook", lldb.SBCommandReturnObject())
         execute(debugger, "command script add --function lldb_pass.rerun rerun")
         worked = launch(debugger) and all([execute(debugger, command) for command in plan["commands"]])
     except Exception:

@@ -81,11 +81,18 @@ static std::vector<const Function *> functionsOf(Kind K, const void *Object) {
   return Functions;
 }
 
-static void printNames(raw_ostream &OS, Kind K, const void *Object) {
+static std::vector<StringRef> namesOf(Kind K, const void *Object) {
+  std::vector<StringRef> Names;
   if (K == AMachineFunction)
-    OS << static_cast<const MachineFunction *>(Object)->getName() << '\n';
+    Names.push_back(static_cast<const MachineFunction *>(Object)->getName());
   for (const Function *F : functionsOf(K, Object))
-    OS << F->getName() << '\n';
+    Names.push_back(F->getName());
+  return Names;
+}
+
+static void printNames(raw_ostream &OS, Kind K, const void *Object) {
+  for (StringRef Name : namesOf(K, Object))
+    OS << Name << '\n';
 }
 
 static void printIR(raw_ostream &OS, Kind K, const void *Object) {
@@ -153,6 +160,16 @@ extern "C" const Answer *tcb_describe(long K, const void *Object, long NamesOnly
   }
   errno = SavedErrno;
   return Shared;
+}
+
+// For gate.c: whether a pass's unit has the function of a name in it. That is taken for granted of a module, or of an unknown class.
+extern "C" int tcb_works_on(const char *Class, const void *Unit, const char *Name) {
+  static const std::pair<StringRef, Kind> Kinds[] = {
+      {"Function", AValue}, {"Loop", ALoop}, {"CallGraphSCC", ALegacySCC}, {"LazyCallGraph::SCC", AnSCC}, {"MachineFunction", AMachineFunction}};
+  for (const auto &Known : Kinds)
+    if (Known.first == Class)
+      return is_contained(namesOf(Known.second, Unit), StringRef(Name));
+  return true;
 }
 
 // An optimised LLVM has no code for its inline accessors, so a debugger could not call them. This gives each a copy.

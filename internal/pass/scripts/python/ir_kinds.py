@@ -36,6 +36,11 @@ def is_plugin(library: str) -> bool:
     return library.startswith("/") and not library.startswith((PREFIX, "/lib", "/usr/lib", "/tcb/tools/"))
 
 
+def is_one_of(function: str, names: list[str]) -> bool:
+    """Whether a function, as a debugger writes it, has one of some names."""
+    return any(function == name or function.startswith(name + "(") for name in names)
+
+
 def frame_that_matters(frames: list[tuple[str, str, bool]]) -> int:
     """Choose among (function, source file, is in a plugin), innermost first."""
     own = (i for i, (_, file, in_plugin) in enumerate(frames) if in_plugin and not file.startswith(LIBRARY_SOURCE))

@@ -6,7 +6,7 @@
 __attribute__((constructor)) static void probe() {
   Probe P;
   for (const auto &Entry : clang::FrontendPluginRegistry::entries())
-    if (P.locate(&Entry).InPlugin)
+    if (P.inPlugin(&Entry))
       P.report("pass", llvm::StringRef(Entry.getName()).str());
   P.loaded();
 }

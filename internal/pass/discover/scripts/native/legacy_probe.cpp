@@ -48,13 +48,13 @@ struct Lister : Probe, PassRegistrationListener {
   void describe(const char *Kind, const std::string &Name, Pass *P) {
     auto Entry = entryOf(P);
     Place At = locate(Entry.second);
-    report(Kind, Name, Entry.first, At.InPlugin ? "plugin" : At.Library, At.Address, At.Symbol);
+    report(Kind, Name, Entry.first, inPlugin(Entry.second) ? "plugin" : At.Library, At.Address, At.Symbol);
   }
 
   std::vector<std::pair<std::string, Pass *>> Own;
 
   void passEnumerate(const PassInfo *Info) override {
-    if (!locate(Info->getTypeInfo()).InPlugin || !Info->getNormalCtor() || Info->getPassArgument().empty())
+    if (!inPlugin(Info->getTypeInfo()) || !Info->getNormalCtor() || Info->getPassArgument().empty())
       return;
     Own.emplace_back(Info->getPassArgument().str(), Info->createPass());
     describe("pass", Own.back().first, Own.back().second);
@@ -79,7 +79,7 @@ struct Recorder : legacy::FunctionPassManager {
   Recorder(Lister &To, const char *Kind, const char *Pipeline)
       : FunctionPassManager(new Module("", *new LLVMContext())), To(To), Kind(Kind), Pipeline(Pipeline) {}
   void add(Pass *P) override {
-    if (To.locate(*reinterpret_cast<void **>(P)).InPlugin)
+    if (To.inPlugin(*reinterpret_cast<void **>(P)))
       To.describe(Kind, Pipeline, P);
   }
 };

@@ -38,11 +38,23 @@ static const char *levelOf(PassBuilder &Builder, StringRef Name, Held &Added) {
                                                                                                : nullptr;
 }
 
-// Reports a name that LLVM has at a level, with the class that it stands for. A manager may also take the passes of the levels within it.
+// Whether a manager runs its passes on its own unit. A loop nest is another class than a loop.
+#if LLVM_VERSION_MAJOR >= 12
+static bool passesOwnUnit(LoopPassManager &Loops) { return Loops.LoopNestPasses.empty(); }
+#endif
+template <typename Manager> static bool passesOwnUnit(Manager &) { return true; }
+
+// Reports a name that LLVM has at a level, with the class that it stands for and the place of its model's run, which follows
+// the two destructors in the vtable. A manager may also take the passes of the levels within it.
 template <typename Manager> static void reportBuiltin(Probe &P, PassBuilder &Plain, const char *Level, const std::string &Name) {
   auto *Passes = new Manager();
-  if (!errorToBool(Plain.parsePassPipeline(*new ModulePassManager(), Level + ("(" + Name + ")"))))
-    P.report("llvm", Name, Level, errorToBool(Plain.parsePassPipeline(*Passes, Name)) || heldBy(*Passes).empty() ? "" : heldBy(*Passes)[0].second);
+  if (errorToBool(Plain.parsePassPipeline(*new ModulePassManager(), Level + ("(" + Name + ")"))))
+    return;
+  if (errorToBool(Plain.parsePassPipeline(*Passes, Name)) || heldBy(*Passes).empty())
+    return P.report("llvm", Name, Level, "");
+  auto First = heldBy(*Passes)[0];
+  Probe::Place Run = passesOwnUnit(*Passes) ? P.locate(static_cast<const void *const *>(First.first)[2]) : Probe::Place();
+  P.report("llvm", Name, Level, First.second, Run.Library, Run.Address);
 }
 
 // Each version has its own extension points.
@@ -103,7 +115,7 @@ __attribute__((constructor)) static void probe() {
     if (const char *Level = levelOf(Builder, Name, Added)) {
       P.report("pass", Name, Level, !errorToBool(Plain.parsePassPipeline(*new ModulePassManager(), Name)));
       for (const auto &Pass : Added)
-        P.report("adds", Name, P.locate(Pass.first).InPlugin ? P.locate(Pass.first).Address : 0);
+        P.report("adds", Name, P.inPlugin(Pass.first) ? P.locate(Pass.first).Address : 0);
     }
 
   bool Default = false DEFAULT_POINTS(OR_HOOKED), LTO = false LTO_POINTS(OR_HOOKED);

@@ -55,21 +55,24 @@ struct Probe {
   struct Place {
     std::string Library, Symbol;
     unsigned long Address = 0;
-    bool InPlugin = false;
   };
+
+  // Much quicker than locate, which searches all of a library's symbols.
+  bool inPlugin(const void *Address) const {
+    dl_find_object Found;
+    link_map *Own = nullptr;
+    return Plugin && !dlinfo(Plugin, RTLD_DI_LINKMAP, &Own) && !_dl_find_object(const_cast<void *>(Address), &Found) && Found.dlfo_link_map == Own;
+  }
 
   Place locate(const void *Address) const {
     Dl_info Info;
-    link_map *Owner = nullptr, *Own = nullptr;
+    link_map *Owner = nullptr;
     Place Found;
     if (!dladdr1(Address, &Info, reinterpret_cast<void **>(&Owner), RTLD_DL_LINKMAP))
       return Found;
-    if (Plugin)
-      dlinfo(Plugin, RTLD_DI_LINKMAP, &Own);
     Found.Library = Owner->l_name;
     Found.Symbol = Info.dli_saddr == Address && Info.dli_sname ? Info.dli_sname : "";
     Found.Address = reinterpret_cast<unsigned long>(Address) - Owner->l_addr;
-    Found.InPlugin = Owner == Own;
     return Found;
   }
 };
