@@ -19,7 +19,7 @@ const (
 	BuildDir  = Prefix + "/build"
 	// FactsPath holds the measured part of the manifest.
 	FactsPath = Prefix + "/facts.json"
-	// LightSymbols is, in a debug build, a symbol file for opt and libLLVM whose index leaves out templates and the C++ library.
+	// LightSymbols is, in a debug build, the symbol file for opt and libLLVM whose index leaves out templates and the C++ library.
 	LightSymbols = Prefix + "/lib/debug/opt.light"
 	// ContentPath holds the digest of the other files, in all but an lldb-server image.
 	ContentPath = "/tcb/content"

@@ -5,12 +5,15 @@ import re
 
 import gdb
 import gdb_expressions
+import gdb_ir
 import gdb_symbols
+import gdb_types
 
 TAKE_EXPRESSIONS = ("call", "output", "printf", "display", "whatis", "ptype", "watch", "x", "set variable")
 TAKE_PLACES = ("break", "tbreak", "dprintf", "until", "advance", "jump", "list", "disassemble", "info line", "info scope", "condition")
 SEARCH_NAMES = ("rbreak", "info functions", "info types", "info variables", "info symbol", "info address")
-ALIASES = {"set var": "set variable"}
+SHOW_VARIABLES = ("info locals", "info args", "backtrace")
+ALIASES = {"set var": "set variable", "bt": "backtrace", "where": "backtrace"}
 
 # What comes before an expression: options and a format, or the string of printf.
 OPTIONS = re.compile(r'\s*(?:"(?:\\.|[^"])*"\s*,|(?:-.*?--(?= |$))?\s*(?:/\w+)?)')
@@ -57,11 +60,24 @@ def prepare_place(text: str) -> None:
             gdb_symbols.load_whole()
 
 
+def prepare_variables(name: str, arguments: str | None) -> None:
+    """A backtrace shows only scalars, unless it is asked for more."""
+    if not gdb.selected_inferior().pid:
+        return
+    if name != "backtrace":
+        gdb_types.complete_variables(gdb.selected_frame())
+    elif arguments is None or re.search("[a-z]", arguments):
+        for frame in gdb_ir.frames():
+            gdb_types.complete_variables(frame)
+
+
 def before(name: str) -> None:
     if gdb_expressions.asking or printing:
         return
     arguments = None if name in SEARCH_NAMES else arguments_of(name)
-    if arguments is None:
+    if name in SHOW_VARIABLES:
+        prepare_variables(name, arguments)
+    elif arguments is None:
         gdb_symbols.load_whole()
     elif name == "condition":
         prepare_place(" if " + arguments)
@@ -101,6 +117,6 @@ class Print(gdb.Command):
 
 def install() -> None:
     Print()
-    for name in (*TAKE_EXPRESSIONS, *TAKE_PLACES, *SEARCH_NAMES):
+    for name in (*TAKE_EXPRESSIONS, *TAKE_PLACES, *SEARCH_NAMES, *SHOW_VARIABLES):
         hook = re.sub(r"(\w+)$", r"hook-\1", name)
         gdb.execute(f"define {hook}\npython gdb_commands.before({name!r})\nend")

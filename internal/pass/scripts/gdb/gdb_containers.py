@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import gdb
-from gdb_symbols import complete
+from gdb_types import complete
 
 Children = Iterator[tuple[str, gdb.Value]]
 # A larger size means that the container is not constructed yet.

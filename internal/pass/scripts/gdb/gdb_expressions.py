@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import gdb
 import gdb_symbols
+import gdb_types
 
 TOKEN = re.compile(r'"(\\.|[^"])*"|->|::|[\w$]+|\S')
 NAMES_TEMPLATE = re.compile(r"\w<.*>|\bstd::")
@@ -49,12 +50,12 @@ def operands(expression: str) -> Iterator[tuple[int, int]]:
 def define_classes(expression: str) -> list[tuple[int, int]]:
     """Have gdb read the classes of the operands. Return the places of the calls that give an object by value."""
     by_value = []
-    for start, end in operands(expression):
+    for start, end in dict.fromkeys([*operands(expression), (0, len(expression))]):
         operand = expression[start:end]
         if described := CLASS.match(text := ask("ptype/rm " + operand)):
             if "<incomplete type>" in text:
-                gdb_symbols.define_type(described[1])
-            if operand.endswith(")") and CALL.search(operand) and text.endswith("}\n"):
+                gdb_types.define(described[1])
+            if operand.endswith(")") and CALL.search(operand) and text.endswith("}\n") and (start, end) in operands(expression):
                 by_value.append((start, end))
     return by_value
 
@@ -71,7 +72,7 @@ def with_casts(expression: str, calls: list[tuple[int, int]]) -> str:
 
 def prepare(expression: str) -> str:
     """Load what the expression needs, and return it in a form that gdb can evaluate."""
-    if not expression.strip():
+    if not (expression := expression.strip()):
         return expression
     if NAMES_TEMPLATE.search(expression.replace("->", ".")):
         gdb_symbols.load_whole()

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 import gdb
-from gdb_ir import loaded_address
+from gdb_process import loaded_address
 from ir_kinds import is_one_of
 from messages import Gate
 

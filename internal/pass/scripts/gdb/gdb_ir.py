@@ -1,16 +1,15 @@
 """Print LLVM's values, types, modules, metadata and loops as IR, and tell which IR function a frame works on."""
 
-import os
 from collections.abc import Iterator
 from functools import cache
 
 import gdb
+from gdb_process import loaded_address
 from ir_kinds import KINDS, PLACED, UNREADABLE, describe_call
 from messages import Entry
 
 REFERENCES = (gdb.TYPE_CODE_REF, gdb.TYPE_CODE_RVALUE_REF)
 MAX_FRAMES = 64
-ET_DYN = 3
 
 # The function that prints IR, once its library is to be preloaded.
 printer: Entry | None = None
@@ -39,16 +38,6 @@ def locate(value: gdb.Value, through: tuple[int, ...]) -> tuple[int, int] | None
         return None
     address = (value.referenced_value() if indirect else value).address
     return None if address is None else (found[0], int(address) + found[1])
-
-
-def loaded_address(entry: Entry) -> int:
-    """Where the process has a function, or 0. A search by name would have gdb index all of LLVM's names."""
-    path = os.path.realpath(entry["library"])
-    with open(f"/proc/{gdb.selected_inferior().pid}/maps") as maps:
-        start = next((int(line.partition("-")[0], 16) for line in maps if line.rstrip("\n").endswith(" " + path)), None)
-    with open(path, "rb") as file:
-        relocated = int.from_bytes(file.read(18)[16:], "little") == ET_DYN
-    return 0 if start is None else entry["address"] + start * relocated
 
 
 @cache

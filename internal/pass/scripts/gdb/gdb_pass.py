@@ -3,15 +3,17 @@
 import os
 import shlex
 import traceback
+from functools import partial
 
 import gdb
 import gdb_commands
-import gdb_ir
+import gdb_prefetch
 import gdb_setup
 import gdb_symbols
 from client import get_plan, report
 from common import Failure, say
 from gdb_gate import GateBreakpoint
+from gdb_process import loaded_address
 from messages import Breakpoint, Entry, Plan, Status
 
 
@@ -34,7 +36,7 @@ def break_at(entry: Entry) -> gdb.Breakpoint:
     if entry["symbol"] or not entry["address"]:
         return break_quietly("-function " + shlex.quote(key_of(entry)))
     # One of LLVM's legacy passes, in an anonymous namespace.
-    address = gdb_ir.loaded_address(entry)
+    address = loaded_address(entry)
     block = gdb.block_for_pc(address)
     if block and block.function:
         return gdb.Breakpoint(source=block.function.symtab.filename, function=block.function.name.rpartition("(")[0])
@@ -81,14 +83,14 @@ class Session:
 
     def on_new_objfile(self, event: gdb.NewObjFileEvent) -> None:
         """Set the entries when their code is loaded. A pending breakpoint would be looked up at every library."""
-        loaded = event.new_objfile.username or ""
-        if (gate := self.plan["gate"]) and loaded == gate["moved"]["library"]:
+        is_loaded = partial(gdb_symbols.is_file, event.new_objfile)
+        if (gate := self.plan["gate"]) and is_loaded(gate["moved"]["library"]):
             self.remove_gate()
             self.gate = GateBreakpoint(gate, self.breakpoints)
         for entry in list(self.unset):
             # LLVM's own code is in the program, which is there when the first library is, or in a library that comes with that one.
-            in_program = entry["library"] in ("", self.plan["program"]) and loaded == self.plan["printer"]["library"]
-            if not in_program and entry["library"] != loaded:
+            in_program = entry["library"] in ("", self.plan["program"])
+            if not is_loaded(self.plan["printer"]["library"] if in_program else entry["library"]):
                 continue
             self.unset.remove(entry)
             breakpoint_ = break_at(entry)
@@ -173,8 +175,8 @@ class Session:
             except gdb.error as error:
                 say(f"{command}: {error}")
                 worked = False
-        if not self.plan["batch"] and os.isatty(0):
-            gdb.post_event(gdb_symbols.prefetch)
+        if not self.plan["batch"] and os.isatty(0) and gdb_symbols.light_program:
+            gdb_prefetch.start()
         return worked
 
 

@@ -10,6 +10,7 @@ import gdb_commands
 import gdb_containers
 import gdb_ir
 import gdb_symbols
+import gdb_types
 from client import get_plan
 from common import PREFIX
 from ir_kinds import CRASH_SIGNALS, frame_that_matters, is_plugin
@@ -49,7 +50,7 @@ def on_stop(event: gdb.StopEvent) -> None:
     def summary(frame: gdb.Frame) -> tuple[str, str, bool]:
         symtab, library = frame.find_sal().symtab, gdb.solib_name(frame.pc())
         # gdb gives a library's name as it was loaded, which may be relative.
-        in_plugin = library is not None and is_plugin(os.path.abspath(library))
+        in_plugin = library is not None and is_plugin(os.path.realpath(library))
         return frame.name() or "", symtab.fullname() if symtab else "", in_plugin
 
     if chosen := frame_that_matters([summary(frame) for frame in frames]):
@@ -61,8 +62,9 @@ if os.environ.get("NO_COLOR"):
     gdb.execute("set style enabled off")
 if not os.isatty(1):
     gdb.execute("set width unlimited")
-gdb.pretty_printers.extend([gdb_symbols.lookup, gdb_containers.lookup, gdb_ir.lookup])
+gdb.pretty_printers.extend([gdb_containers.lookup, gdb_ir.lookup, gdb_types.complete_members])
 gdb_commands.install()
-gdb_symbols.install()
+gdb.lookup_type = gdb_types.lookup_type
+gdb.events.new_objfile.connect(gdb_symbols.relocate_dynamic_section)
 gdb.events.new_objfile.connect(on_new_objfile)
 gdb.events.stop.connect(on_stop)

@@ -6,17 +6,16 @@ A light file has every line, frame and variable, but its index does not list tem
 import os
 import re
 import tempfile
-from collections.abc import Callable
 from functools import cache
 
 import gdb
 from common import PREFIX, say
-from gdb_index import Index, is_left_out
+from gdb_index import Index
+from gdb_process import base_of, is_same_file
 
 LIGHT_FOLDER = PREFIX + "/lib/debug"
 # opt is libLLVM too.
 LIBRARY_LIGHT = LIGHT_FOLDER + "/opt.light"
-MAX_PREFETCHED_FRAMES = 16
 
 # The program, and the same again while gdb has light files for it.
 loaded: str | None = None
@@ -37,14 +36,21 @@ index_of = cache(Index)
 
 @cache
 def library_root() -> str:
-    """A system root that has only libLLVM, as its light file. gdb looks for the other libraries in solib-search-path."""
-    root = tempfile.mkdtemp()
-    for folder in ("bin", "lib"):
-        os.makedirs(f"{root}{PREFIX}/{folder}")
-    for name in os.listdir(PREFIX + "/lib"):
-        if name.startswith("libLLVM") and ".so" in name:
-            os.symlink(LIBRARY_LIGHT, f"{root}{PREFIX}/lib/{name}")
+    """A system root of links to the real one, except that libLLVM is its light file."""
+    root = tempfile.mkdtemp(prefix="root")
+    mirrored = ["/", "/opt", PREFIX, PREFIX + "/bin", PREFIX + "/lib"]
+    for folder in mirrored:
+        os.makedirs(root + folder, exist_ok=True)
+        for entry in os.scandir(folder):
+            if entry.path not in mirrored:
+                os.symlink(LIBRARY_LIGHT if re.match(r"libLLVM.*\.so", entry.name) else entry.path, root + entry.path)
     return root
+
+
+def is_file(objfile: gdb.Objfile, path: str) -> bool:
+    """Whether gdb has an object file for the library at a path."""
+    name = os.path.realpath(objfile.filename or "")
+    return is_same_file(whole_file(name) if name == LIBRARY_LIGHT else name, path)
 
 
 def load(program: str) -> None:
@@ -55,7 +61,6 @@ def load(program: str) -> None:
     loaded = program
     light_program = program if os.path.exists(LIBRARY_LIGHT) else None
     if light_program and light_file(program) != LIBRARY_LIGHT:
-        gdb.execute("set solib-search-path /")
         gdb.execute("set sysroot " + library_root())
     symbols = light_file(program) if os.path.exists(light_file(program)) else program
     gdb.execute("with confirm off -- exec-file " + program, to_string=True)
@@ -89,76 +94,9 @@ def load_for_function(name: str) -> None:
         load_whole()
 
 
-def base_of(program: str) -> int | None:
-    """Where the process has a program or a library. opt may be there under its other name, libLLVM."""
-    inode = str(os.stat(program).st_ino)
-    with open(f"/proc/{gdb.selected_inferior().pid}/maps") as maps:
-        return next((int(line.partition("-")[0], 16) for line in maps if line.split()[4] == inode and PREFIX in line), None)
-
-
-def define_type(name: str) -> None:
-    """Have gdb read a unit of LLVM's that defines a template. With the whole index too, gdb misses those that clang spells otherwise."""
-    for file in whole_files(gdb.current_progspace().filename) if gdb.selected_inferior().pid and is_left_out(name) else ():
-        for address in index_of(file).type_addresses(name) if (base := base_of(file)) is not None else ():
-            gdb.block_for_pc(base + address)
-            if (found := gdb.lookup_global_symbol(name, gdb.SYMBOL_STRUCT_DOMAIN)) and found.type.sizeof:
-                return
-
-
-def complete(type_: gdb.Type) -> gdb.Type:
-    """Return a type, whose definition gdb has now read."""
-    if (tag := type_.strip_typedefs().tag) and not type_.sizeof:
-        define_type(tag)
-    return type_
-
-
-def lookup_type(name: str, block: gdb.Block | None = None, original: Callable[..., gdb.Type] = gdb.lookup_type) -> gdb.Type:
-    """Takes the place of gdb.lookup_type, with which the C++ library's printers find the nodes of containers."""
-    arguments = (name, block) if block else (name,)
-    try:
-        return complete(original(*arguments))
-    except gdb.error:
-        define_type(name)
-        return original(*arguments)
-
-
-class Completed:
-    """Prints a value again, now that gdb knows its class."""
-
-    def __init__(self, value: gdb.Value) -> None:
-        self.value = value
-
-    def to_string(self) -> gdb.Value:
-        return self.value
-
-
-def lookup(value: gdb.Value) -> Completed | None:
-    """A pretty printer for a template that the frame's unit only declares."""
-    type_ = value.type.strip_typedefs()
-    if type_.code in (gdb.TYPE_CODE_REF, gdb.TYPE_CODE_RVALUE_REF):
-        value = value.referenced_value()
-        type_ = value.type.strip_typedefs()
-    if not type_.tag or not is_left_out(type_.tag) or type_.sizeof or value.address is None:
-        return None
-    return Completed(value.address.dereference()) if complete(type_).sizeof else None
-
-
 def relocate_dynamic_section(event: gdb.NewObjFileEvent) -> None:
     """gdb 13 relocates the executable only if that is its symbol file too, and would then not find the list of libraries."""
     if not light_program or not gdb.selected_inferior().pid or "/ld-linux" not in (event.new_objfile.filename or ""):
         return
     if os.path.exists(light_file(light_program)) and (base := base_of(light_program)) is not None:
         gdb.execute(f"section .dynamic {base + index_of(light_program).section('.dynamic')[0]:#x}")
-
-
-def prefetch(frames: int = 2) -> None:
-    """Read the units of a backtrace, a frame at a time, between the user's keys."""
-    thread = gdb.selected_thread()
-    if light_program and frames <= MAX_PREFETCHED_FRAMES and thread and thread.is_stopped():
-        gdb.execute(f"backtrace {frames}", to_string=True)
-        gdb.post_event(lambda: prefetch(frames + 1))
-
-
-def install() -> None:
-    gdb.lookup_type = lookup_type
-    gdb.events.new_objfile.connect(relocate_dynamic_section)

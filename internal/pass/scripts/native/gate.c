@@ -62,6 +62,12 @@ static void enter(const struct Door *door, const void *unit) {
 EACH_DOOR(DEFINE)
 static Function *const replacements[] = {EACH_DOOR(NAME)};
 
+// lldb tells scripts nothing of the program's end, so this has it turn its breakpoints on again.
+__attribute__((destructor)) static void leave(void) {
+  active = 0;
+  enter(NULL, NULL);
+}
+
 static int replace_in(struct dl_phdr_info *object, size_t size, void *data) {
   struct Door *door = data;
   int owns = 0;
