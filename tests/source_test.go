@@ -21,9 +21,26 @@ func debugBuild(t *testing.T, major string) images.Image {
 }
 
 func TestFromSource(t *testing.T) {
-	for _, major := range []string{"9", "11", "13", "19"} {
+	for _, major := range []string{"9", "11", "13", "19", "23"} {
 		t.Run(major, func(t *testing.T) { scenarios(t, debugBuild(t, major)) })
 	}
+}
+
+func TestFromSourceOptimised(t *testing.T) {
+	image := toolchain(t, "--version", "9")
+	if m := image.Manifest; m.DebugInfo || !m.Assertions {
+		t.Errorf("facts: %+v", m.Facts)
+	}
+	scenarios(t, image)
+}
+
+func TestFromSourceTwoTargets(t *testing.T) {
+	image := toolchain(t, "--version", "9", "--debug", "--targets", "X86,AArch64")
+	r := inExamples(t, "TCB_TOOLCHAIN="+image.Tag)
+	r.tcb("shell", "--", "llc", "-mtriple=aarch64-linux-gnu", "two.ll", "-o", "-").want(0, `mul\s+w0, w0, w0`)
+	r.tcb("pass", "debug", "two.ll", "--pass", "aarch64-ldst-opt", "--batch", "-x", "bt 1", "--", "-mtriple=aarch64-linux-gnu").
+		want(0, `#0 .*AArch64LoadStoreOpt::runOnMachineFunction .* at /opt/llvm/src/llvm/lib/Target/AArch64/`)
+	scenarios(t, image)
 }
 
 func TestFromSourceLLDB(t *testing.T) {

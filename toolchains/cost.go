@@ -31,7 +31,7 @@ const SetUpDisk = gigabyte
 var versionInName = regexp.MustCompile(`[-_](\d\d?)\.\d\.\d`)
 
 // Needs scales the measured costs of LLDB 19, and of a debug LLVM 9 with one target, with and without clang (docs/performance.md).
-// The factors for optimisation, more targets and clang's disk are ratios of file counts and guesses, not measurements.
+// The factors for more targets and for clang's disk are ratios of file counts and guesses, not measurements.
 func (s Spec) Needs() Needs {
 	switch {
 	case s.Product == Server:
@@ -57,7 +57,7 @@ func (s Spec) Needs() Needs {
 		cpu, size = cpu*1.6, size*3
 	}
 	if s.Kind == Optimised {
-		cpu *= 4
+		cpu *= 2
 	}
 	var link int64
 	if s.Kind == Debug {
