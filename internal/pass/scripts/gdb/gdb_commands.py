@@ -9,9 +9,10 @@ import gdb_ir
 import gdb_symbols
 import gdb_types
 
-TAKE_EXPRESSIONS = ("call", "output", "printf", "display", "whatis", "ptype", "watch", "x", "set variable")
+TAKE_EXPRESSIONS = ("call", "output", "printf", "display", "whatis", "ptype", "x", "set variable")
 TAKE_PLACES = ("break", "tbreak", "dprintf", "until", "advance", "jump", "list", "disassemble", "info line", "info scope", "condition")
-SEARCH_NAMES = ("rbreak", "info functions", "info types", "info variables", "info symbol", "info address")
+# A watchpoint keeps a pointer into the symbols, so they must not be replaced after it.
+NEED_WHOLE = ("rbreak", "info functions", "info types", "info variables", "info symbol", "info address", "watch", "rwatch", "awatch")
 SHOW_VARIABLES = ("info locals", "info args", "backtrace")
 ALIASES = {"set var": "set variable", "bt": "backtrace", "where": "backtrace"}
 
@@ -74,7 +75,7 @@ def prepare_variables(name: str, arguments: str | None) -> None:
 def before(name: str) -> None:
     if gdb_expressions.asking or printing:
         return
-    arguments = None if name in SEARCH_NAMES else arguments_of(name)
+    arguments = None if name in NEED_WHOLE else arguments_of(name)
     if name in SHOW_VARIABLES:
         prepare_variables(name, arguments)
     elif arguments is None:
@@ -117,6 +118,6 @@ class Print(gdb.Command):
 
 def install() -> None:
     Print()
-    for name in (*TAKE_EXPRESSIONS, *TAKE_PLACES, *SEARCH_NAMES, *SHOW_VARIABLES):
+    for name in (*TAKE_EXPRESSIONS, *TAKE_PLACES, *NEED_WHOLE, *SHOW_VARIABLES):
         hook = re.sub(r"(\w+)$", r"hook-\1", name)
         gdb.execute(f"define {hook}\npython gdb_commands.before({name!r})\nend")

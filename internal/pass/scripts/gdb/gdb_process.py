@@ -14,6 +14,8 @@ def is_same_file(one: str, other: str) -> bool:
 
 def base_of(path: str) -> int | None:
     """What is added to the addresses of a program or a library. opt may be loaded under its other name, libLLVM."""
+    if gdb.selected_inferior().connection.type != "native":
+        return None
     with open(f"/proc/{gdb.selected_inferior().pid}/maps") as maps:
         mappings = [line.rstrip("\n").split(maxsplit=5) for line in maps]
     start = next((int(fields[0].partition("-")[0], 16) for fields in mappings if len(fields) == 6 and is_same_file(fields[5], path)), None)

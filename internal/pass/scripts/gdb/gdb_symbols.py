@@ -74,13 +74,11 @@ def load_whole() -> None:
     program, light_program = light_program, None
     say("gdb reads the names of all of LLVM's templates, which takes some seconds")
     level = gdb.selected_frame().level() if gdb.selected_inferior().pid else None
-    gdb.execute("nosharedlibrary")
-    gdb.execute("set sysroot /")
-    gdb.execute("with confirm off -- symbol-file " + program, to_string=True)
-    # The libraries come last, so that gdb prefers LLVM's definition of a class to a plugin's.
-    gdb.execute("nosharedlibrary")
+    if light_file(program) != LIBRARY_LIGHT:
+        gdb.execute("set sysroot /", to_string=True)
+    if os.path.exists(light_file(program)):
+        gdb.execute("with confirm off -- symbol-file " + program, to_string=True)
     if level is not None:
-        gdb.execute("sharedlibrary", to_string=True)
         gdb.execute(f"select-frame {level}")
 
 
