@@ -29,8 +29,10 @@ func (j *Job) arguments(ctx context.Context, u *ui.UI, p Prepared, file string) 
 	var output []string
 	asked := firstOption(p.args, outputOptions...) != ""
 	switch {
-	case file != "" && (asked || p.Program == images.Clang):
-		return nil, errors.New("--diff takes the output of opt or llc for itself; leave out -S, -o, -disable-output and --in clang")
+	case file != "" && p.Program == images.Clang:
+		return nil, errors.New("--diff compares IR before and after opt or llc, and this plugin runs in clang")
+	case file != "" && asked:
+		return nil, errors.New("--diff takes the output of opt or llc for itself; leave out -S, -o and -disable-output")
 	case file != "" && p.Program == images.Opt:
 		output = []string{"-S", "-o", file}
 	case file != "":

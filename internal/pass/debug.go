@@ -147,6 +147,8 @@ func (stop Stop) plan(p Prepared, facts images.Facts, needsEntry bool) (plan deb
 		return plan, errors.New("the plugin's symbols do not show where the pass starts; name a place with --break, or give the pass's source")
 	case stop.Function == "":
 		return plan, nil
+	case p.Program == images.Clang && !p.Passes[0].Hooked:
+		return plan, errors.New("a plugin for clang's front end works on no IR function, so --function does not apply; give --break a condition instead")
 	case atEntry && p.moduleOnly():
 		return plan, errors.New("a module pass runs once for all functions, so --function needs a --break at a place that works on one function")
 	case builtin && !facts.DebugInfo:
@@ -160,12 +162,15 @@ func (stop Stop) plan(p Prepared, facts images.Facts, needsEntry bool) (plan deb
 
 // findFunction takes an IR name, with or without its @, or the C++ name of a function that has no overloads.
 func findFunction(name string, functions []string) (string, error) {
+	// A function with no name cannot be told from the others.
+	functions = slices.DeleteFunc(slices.Clone(functions), func(function string) bool { return function == "" })
 	var matches []string
 	for _, function := range functions {
 		if name == function || name == "@"+function {
 			return function, nil
 		}
-		if name == demangle.Filter(function, demangle.NoParams) || name == demangle.Filter(function) {
+		// A first byte of 1 marks a name from an asm label.
+		if "\x01"+name == function || name == demangle.Filter(function, demangle.NoParams) || name == demangle.Filter(function) {
 			matches = append(matches, function)
 		}
 	}

@@ -151,7 +151,7 @@ var (
 	attributes = regexp.MustCompile(`^\s*attributes (#\d+) = .*\boptnone\b`)
 	groupName  = regexp.MustCompile(`#\d+`)
 	triple     = regexp.MustCompile(`^\s*target triple = "(.*)"`)
-	escape     = regexp.MustCompile(`\\[0-9A-F]{2}`)
+	escape     = regexp.MustCompile(`\\(\\|[0-9A-F]{2})`)
 )
 
 // withSummary reads the module's text.
@@ -186,8 +186,15 @@ func (m Module) withSummary(text io.Reader) Module {
 	return m
 }
 
+// unquote returns the name that LLVM has for a function. A number stands for a function with none.
 func unquote(name string) string {
+	if _, err := strconv.Atoi(name); err == nil && name[0] != '-' {
+		return ""
+	}
 	return escape.ReplaceAllStringFunc(strings.Trim(name, `"`), func(code string) string {
+		if code == `\\` {
+			return `\`
+		}
 		value, _ := strconv.ParseUint(code[1:], 16, 8)
 		return string([]byte{byte(value)})
 	})

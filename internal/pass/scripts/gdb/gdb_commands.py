@@ -23,6 +23,8 @@ NO_FUNCTION = re.compile(r"(\S+:)?[+-]?\d*(,\s*\d*)?|\*0x[\da-f]+|-source .* -li
 # The command that tcb itself is running.
 running: str | None = None
 printing = False
+# The patterns of the template instances that the user has named.
+instances: list[str] = []
 
 
 def run(command: str, quietly: bool = False) -> None:
@@ -48,6 +50,21 @@ def arguments_of(name: str) -> str | None:
     return arguments.strip() if same else None
 
 
+def read_instances(name: str) -> None:
+    """gdb's search of the index misses template arguments that clang spaces differently. Its search by pattern finds them."""
+    if "<" in name:
+        parts = [part for part in re.findall(r"\d+|[A-Za-z_]\w*|[<>,:~]", re.sub(r"(?<=\d)[uUlL]+\b", "", name)) if part != "const"]
+        instances.append("[ *&constUL]*".join(parts))
+        gdb_expressions.ask("info functions -n " + instances[-1])
+
+
+def read_instances_again(event: gdb.NewObjFileEvent) -> None:
+    """llc and clang load libLLVM anew in each run."""
+    if "/libLLVM" in (event.new_objfile.filename or ""):
+        for pattern in instances:
+            gdb_expressions.ask("info functions -n " + pattern)
+
+
 def prepare_place(text: str) -> None:
     place, _, condition = f" {text}".partition(" if ")
     place = place.strip().removeprefix("-function ")
@@ -57,6 +74,7 @@ def prepare_place(text: str) -> None:
         function = re.fullmatch(r"(?:[^\s:]+:(?!:))?'?([\w:~]+(?:<.*>[\w:~]*)?)(?:\(.*\)(?: const)?)?'?", place)
         if function:
             gdb_symbols.load_for_function(function[1])
+            read_instances(function[1])
         else:
             gdb_symbols.load_whole()
 
@@ -118,6 +136,7 @@ class Print(gdb.Command):
 
 def install() -> None:
     Print()
+    gdb.events.new_objfile.connect(read_instances_again)
     for name in (*TAKE_EXPRESSIONS, *TAKE_PLACES, *NEED_WHOLE, *SHOW_VARIABLES):
         hook = re.sub(r"(\w+)$", r"hook-\1", name)
         gdb.execute(f"define {hook}\npython gdb_commands.before({name!r})\nend")

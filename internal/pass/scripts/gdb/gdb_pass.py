@@ -14,6 +14,7 @@ from client import get_plan, report
 from common import Failure, say
 from gdb_gate import GateBreakpoint
 from gdb_process import loaded_address
+from ir_kinds import CRASH_SIGNALS
 from messages import Breakpoint, Entry, Plan, Status
 
 
@@ -71,7 +72,7 @@ class Session:
         # The entries that have no breakpoint yet, and what their last one had.
         self.unset = list(plan["entries"])
         self.moved: dict[str, Settings] = {}
-        self.stopped = self.restarting = False
+        self.stopped = self.ended = False
         self.gate: GateBreakpoint | None = None
         gdb.events.new_objfile.connect(self.on_new_objfile)
         gdb.events.exited.connect(self.on_exit)
@@ -111,6 +112,11 @@ class Session:
 
     def follow(self, plan: Plan) -> None:
         """After an edit, set again each entry that is new or on another line."""
+        # A C++ name stands for another IR name once its parameters have changed.
+        old, new = c_string(self.plan["function"]), c_string(plan["function"])
+        for breakpoint_ in self.breakpoints():
+            if old != new and breakpoint_.is_valid() and breakpoint_.condition:
+                breakpoint_.condition = breakpoint_.condition.replace(old, new)
         now = {key_of(entry): entry for entry in plan["entries"]}
         for key, (entry, breakpoint_) in list(self.entries.items()):
             if breakpoint_.is_valid() and (key not in now or place_of(now[key]) != place_of(entry)):
@@ -134,27 +140,33 @@ class Session:
             if b.is_valid() and b.enabled
         ]
 
-    def on_stop(self, _: gdb.StopEvent) -> None:
+    def on_stop(self, event: gdb.StopEvent) -> None:
         if self.gate:
             self.gate.open()
         if not self.stopped:
             report({"stopped": True, "ended": False, "breakpoints": self.statuses()})
         self.stopped = True
+        if isinstance(event, gdb.SignalEvent) and event.stop_signal in CRASH_SIGNALS:
+            self.report_end()
+
+    def report_end(self) -> None:
+        """A crash is the end too, as far as breakpoints go."""
+        if not self.ended:
+            report({"stopped": self.stopped, "ended": True, "breakpoints": self.statuses()})
+        self.ended = True
 
     def on_exit(self, _: gdb.ExitedEvent) -> None:
         self.remove_gate()
-        if not self.restarting:
-            report({"stopped": self.stopped, "ended": True, "breakpoints": self.statuses()})
+        self.report_end()
 
     def run(self) -> None:
         if gdb.selected_inferior().pid:
-            self.restarting = True
+            self.ended = True
             gdb.execute("with confirm off -- kill", to_string=True)
-            self.restarting = False
         gdb_symbols.load(self.plan["program"])
         gdb_setup.preload(self.plan["printer"])
         gdb.execute("set args " + shlex.join(self.plan["args"]))
-        self.stopped = False
+        self.stopped = self.ended = False
         gdb.execute("run")
 
     def start(self) -> bool:

@@ -9,6 +9,7 @@ import gdb
 import gdb_commands
 import gdb_containers
 import gdb_ir
+import gdb_stubs
 import gdb_symbols
 import gdb_types
 from client import get_plan
@@ -64,6 +65,7 @@ if not os.isatty(1):
     gdb.execute("set width unlimited")
 gdb.pretty_printers.extend([gdb_containers.lookup, gdb_ir.lookup, gdb_types.complete_members])
 gdb_commands.install()
+gdb_stubs.install()
 gdb.lookup_type = gdb_types.lookup_type
 gdb.events.new_objfile.connect(gdb_symbols.relocate_dynamic_section)
 gdb.events.new_objfile.connect(on_new_objfile)

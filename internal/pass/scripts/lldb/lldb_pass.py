@@ -42,6 +42,13 @@ def only_in_function(frame: Any, _location: object, _: object) -> bool:
     return lldb_ir.in_function(frame.GetThread(), plan["function"])
 
 
+def crash_signal(thread: Any) -> str | None:
+    if thread.GetStopReason() != lldb.eStopReasonSignal:
+        return None
+    name: str = thread.GetProcess().GetUnixSignals().GetSignalAsCString(thread.GetStopReasonDataAtIndex(0))
+    return name if name in CRASH_SIGNALS else None
+
+
 class StopHook:
     """Opens the gate, and selects the frame that led to a crash."""
 
@@ -51,13 +58,11 @@ class StopHook:
     def handle_stop(self, context: Any, stream: Any) -> bool:
         lldb_gate.open_at_stop(context.GetProcess())
         thread = context.GetThread()
-        if thread.GetStopReason() == lldb.eStopReasonSignal:
-            name = context.GetProcess().GetUnixSignals().GetSignalAsCString(thread.GetStopReasonDataAtIndex(0))
-            if name in CRASH_SIGNALS:
-                frames = [f for f in map(thread.GetFrameAtIndex, range(MAX_FRAMES)) if f.IsValid()]
-                chosen = frame_that_matters([summary(frame) for frame in frames])
-                stream.Print(f"tcb: frame {chosen} led to this {name}:\n{frames[chosen]}\n")
-                thread.SetSelectedFrame(chosen)
+        if name := crash_signal(thread):
+            frames = [f for f in map(thread.GetFrameAtIndex, range(MAX_FRAMES)) if f.IsValid()]
+            chosen = frame_that_matters([summary(frame) for frame in frames])
+            stream.Print(f"tcb: frame {chosen} led to this {name}:\n{frames[chosen]}\n")
+            thread.SetSelectedFrame(chosen)
         return True
 
 
@@ -126,7 +131,10 @@ def launch(debugger: Any) -> bool:
     stopped = bool(process.GetState() == lldb.eStateStopped)
     if stopped:
         execute(debugger, "frame select")
-    return report({"stopped": stopped, "ended": not stopped, "breakpoints": statuses()})
+    worked = report({"stopped": stopped, "ended": not stopped, "breakpoints": statuses()})
+    if stopped and crash_signal(process.GetSelectedThread()):
+        report({"stopped": True, "ended": True, "breakpoints": statuses()})
+    return worked
 
 
 def rerun(debugger: Any, _command: str, result: Any, _: object) -> None:
