@@ -232,6 +232,8 @@ func scenarioFiles(t *testing.T, image images.Image, name string, paths ...strin
 	m := image.Manifest
 	conditions := map[string]bool{
 		"legacy": m.LegacyPasses, "assertions": m.Assertions, "reduce": m.Major() >= 10,
+		// Debian has no runtime that writes the profiles of these two.
+		"profiles": m.Major() != 18 && m.Major() != 23,
 		// conda-forge's clang 10 comes without its headers.
 		"plugins": m.Has("clang") && m.Kind != "prefix",
 	}

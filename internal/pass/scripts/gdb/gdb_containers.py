@@ -65,8 +65,9 @@ def sentinels(key: gdb.Type) -> Callable[[gdb.Value], bool] | None:
 
 
 class Map:
-    def __init__(self, value: gdb.Value, buckets: gdb.Value, count: int) -> None:
-        self.value, self.buckets, self.count = value, buckets, count
+    def __init__(self, value: gdb.Value, buckets: gdb.Value, count: int, bits: gdb.Value | None = None) -> None:
+        """Since LLVM 23, an array of bits tells which buckets are used."""
+        self.value, self.buckets, self.count, self.bits = value, buckets, count, bits
         self.size = int(value["NumEntries"])
         self.sane = self.size <= count <= MAX_SIZE and count & (count - 1) == 0
 
@@ -76,6 +77,8 @@ class Map:
     def used(self) -> list[int]:
         for base in complete(self.buckets.type.strip_typedefs().target()).fields():
             complete(base.type)
+        if self.bits is not None:
+            return [i for i in range(self.count) if int(self.bits[i // 32]) >> i % 32 & 1]
         key = self.buckets[0]["first"]
         if (unused := sentinels(key.type)) is not None:
             found = [i for i in range(self.count) if not unused(self.buckets[i]["first"])]
@@ -103,10 +106,19 @@ def small_vector(value: gdb.Value) -> Sequence:
     return Sequence("SmallVector", value["BeginX"].cast(element.pointer()), size)
 
 
+def dense_map(value: gdb.Value) -> Map:
+    return Map(value, value["Buckets"], int(value["NumBuckets"]), value["Used"] if value.type.strip_typedefs().has_key("Used") else None)
+
+
 def small_dense_map(value: gdb.Value) -> Map:
     type_ = value.type.strip_typedefs()
     pointer = type_.template_argument(4).pointer()
     storage = value["storage"].address
+    if value["storage"].type.strip_typedefs().has_key("Inline"):
+        inline, large = value["storage"]["Inline"], value["storage"]["Large"]
+        if int(value["Small"]):
+            return Map(value, storage.cast(pointer), int(type_.template_argument(2)), inline["Used"])
+        return Map(value, large["Buckets"], int(large["NumBuckets"]), large["Used"])
     if int(value["Small"]):
         return Map(value, storage.cast(pointer), int(type_.template_argument(2)))
     large = storage.cast(pointer.pointer())
@@ -121,7 +133,7 @@ PRINTERS: dict[str, Callable[[gdb.Value], Any]] = {
     "SmallVectorImpl": small_vector,
     "ArrayRef": lambda v: Sequence("ArrayRef", v["Data"], int(v["Length"])),
     "MutableArrayRef": lambda v: Sequence("MutableArrayRef", v["Data"], int(v["Length"])),
-    "DenseMap": lambda v: Map(v, v["Buckets"], int(v["NumBuckets"])),
+    "DenseMap": dense_map,
     "SmallDenseMap": small_dense_map,
 }
 TAG = re.compile(r"llvm::(\w+)(<.*>)?")

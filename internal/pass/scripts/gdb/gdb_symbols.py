@@ -75,10 +75,14 @@ def load_whole() -> None:
     say("gdb reads the names of all of LLVM's templates, which takes some seconds")
     level = gdb.selected_frame().level() if gdb.selected_inferior().pid else None
     if light_file(program) != LIBRARY_LIGHT:
-        gdb.execute("set sysroot /", to_string=True)
+        # With libraries loaded, a new system root would leave them at the wrong addresses.
+        gdb.execute("nosharedlibrary")
+        gdb.execute("set sysroot /")
+        gdb.execute("nosharedlibrary")
     if os.path.exists(light_file(program)):
         gdb.execute("with confirm off -- symbol-file " + program, to_string=True)
     if level is not None:
+        gdb.execute("sharedlibrary", to_string=True)
         gdb.execute(f"select-frame {level}")
 
 
