@@ -88,7 +88,7 @@ func editCheckout(t *testing.T, engine *privateEngine) {
 	after := buildRecords(r.T, engine)
 	for id, description := range after {
 		if before[id] == "" {
-			r.Errorf("the builder still has: %.150s", description)
+			r.Errorf("the builder still has %s: %.150s", id, description)
 		}
 	}
 	for id, description := range before {

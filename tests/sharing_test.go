@@ -51,8 +51,9 @@ func TestSharing(t *testing.T) {
 		}
 		before := wasted()
 		b.tcb("shell", "--toolchain", lldb.Tag, "--", "lldb", "--version").want(0, "lldb version 19")
-		if debs := b.run("find", cache, "-maxdepth", "1", "-type", "f").want(0).stdout; strings.Count(debs, "\n") != 8 {
-			t.Errorf("the two images have 9 layers, with one base, and the downloads are:\n%s", debs)
+		layers := strings.Count(a.layers(llvm.Tag)+a.layers(lldb.Tag), "sha256:")
+		if debs := b.run("find", cache, "-maxdepth", "1", "-type", "f").want(0).stdout; strings.Count(debs, "\n") != layers-1 {
+			t.Errorf("the two images have %d layers, with one base, and the downloads are:\n%s", layers, debs)
 		}
 		if again := wasted() - before; again > 1<<20 {
 			t.Errorf("fetched %d bytes again", again)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"regexp"
+	"strings"
 
 	"github.com/moby/buildkit/client"
 )
@@ -15,6 +16,8 @@ type BuildRecord struct {
 	// Uses counts the builds that have finished with the record, and InUse says that a running build holds it.
 	Uses  int
 	InUse bool
+	// Source is the name of the client's folder that the record holds, if it holds one. Such a record has another ID while a build uses it.
+	Source string
 }
 
 // BuildRecords returns, by ID, the builder's records whose description matches.
@@ -31,7 +34,11 @@ func (e *Engine) BuildRecords(ctx context.Context, own *regexp.Regexp) (map[stri
 	records := map[string]BuildRecord{}
 	for _, u := range usage {
 		if own.MatchString(u.Description) {
-			records[u.ID] = BuildRecord{Folder: u.RecordType == client.UsageRecordTypeCacheMount, InImage: u.Shared, Uses: u.UsageCount, InUse: u.InUse}
+			record := BuildRecord{Folder: u.RecordType == client.UsageRecordTypeCacheMount, InImage: u.Shared, Uses: u.UsageCount, InUse: u.InUse}
+			if name, ok := strings.CutPrefix(u.Description, "local source for "); ok {
+				record.Source = name
+			}
+			records[u.ID] = record
 		}
 	}
 	return records, err

@@ -76,6 +76,8 @@ type Session struct {
 	// takesFiles says that Provide may copy files into the container, and provided holds their paths.
 	takesFiles bool
 	provided   sync.Map
+	// mending is the repair of Home, which runs while the container starts.
+	mending sync.WaitGroup
 
 	closing sync.Mutex
 	// atClose runs last to first.
@@ -96,6 +98,7 @@ func (h Host) open(ctx context.Context, spec Spec, takesFiles bool) (*Session, e
 	if err == nil {
 		err = s.start(ctx, s.containerSpec(someNames(spec.Dir)))
 	}
+	s.mending.Wait()
 	if errors.Is(err, engine.ErrUnshared) {
 		err = fmt.Errorf("%w; share %s and %s with the engine, or run tcb where the engine is", err, spec.Dir, h.Work)
 	}
@@ -176,13 +179,21 @@ func (s *Session) openHome() (string, error) {
 	if isLink(derived) {
 		_ = os.Remove(derived)
 	}
-	workdir.ReadSeal(home.Path("seal")).Mend(derived)
+	var before string
+	s.mending.Go(func() {
+		workdir.ReadSeal(home.Path("seal")).Mend(derived)
+		before = workdir.Listing(home.Files)
+	})
 	s.Defer(func() {
+		defer home.Close()
+		s.mending.Wait()
+		if workdir.Listing(home.Files) == before {
+			return
+		}
 		if !isLink(derived) {
 			_ = workdir.SealOf(derived).Write(home.Path("seal"))
 		}
 		home.Measure()
-		home.Close()
 	})
 	return home.Files, nil
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -70,7 +71,7 @@ func (s Store) freeRecords(ctx context.Context, removed []images.Image, before m
 	if err != nil {
 		return err
 	}
-	ids, obsolete := unneeded(s.readBuildLists(), keysOf(removed), keysOf(remaining), before, now)
+	ids, obsolete := unneeded(s.readBuildLists(now), keysOf(removed), keysOf(remaining), before, now)
 	if err := s.pruneRecords(ctx, ids, report); err != nil {
 		return err
 	}
@@ -147,7 +148,7 @@ func (s Store) trackRecords(ctx context.Context, key string) (save func()) {
 		for id, record := range after {
 			// An interrupted build may not have released its records yet, and only the release counts as a use.
 			if old, existed := before[id]; !existed || record.Uses > old.Uses || record.InUse && !old.InUse {
-				fmt.Fprintln(&ids, id)
+				fmt.Fprintln(&ids, cmp.Or(record.Source, id))
 			}
 		}
 		if _, err := s.Work.Make(workdir.Builds); err != nil {
@@ -160,12 +161,19 @@ func (s Store) trackRecords(ctx context.Context, key string) (save func()) {
 	}
 }
 
-func (s Store) readBuildLists() map[string][]string {
+// readBuildLists returns the IDs of the records that each key's builds used. The files list a source by its name.
+func (s Store) readBuildLists(now map[string]engine.BuildRecord) map[string][]string {
 	lists := map[string][]string{}
 	entries, _ := os.ReadDir(s.Work.Path(workdir.Builds))
 	for _, entry := range entries {
 		content, _ := os.ReadFile(s.Work.Path(workdir.Builds, entry.Name()))
-		lists[entry.Name()] = strings.Fields(string(content))
+		listed := strings.Fields(string(content))
+		for id, record := range now {
+			if record.Source != "" && slices.Contains(listed, record.Source) {
+				listed = append(listed, id)
+			}
+		}
+		lists[entry.Name()] = listed
 	}
 	return lists
 }

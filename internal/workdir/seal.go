@@ -44,6 +44,18 @@ func checksum(path string) string {
 	return fmt.Sprintf("%d %x", size, sum.Sum32())
 }
 
+// Listing has the name, size and date of all that a directory holds. It is much quicker than a seal, and shows that nothing was written.
+func Listing(dir string) string {
+	var text []byte
+	_ = filepath.WalkDir(dir, func(path string, _ fs.DirEntry, _ error) error {
+		if info, err := os.Lstat(path); err == nil {
+			text = fmt.Appendln(text, path, info.Size(), info.ModTime().UnixNano())
+		}
+		return nil
+	})
+	return string(text)
+}
+
 // ReadSeal returns nil for a seal that is missing or damaged.
 func ReadSeal(path string) (seal Seal) {
 	if text, err := os.ReadFile(path); err != nil || json.Unmarshal(text, &seal) != nil {

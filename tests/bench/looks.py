@@ -20,6 +20,12 @@ HOOK = """
 static llvm::RegisterStandardPasses Hook(llvm::PassManagerBuilder::EP_EarlyAsPossible,
   [](const llvm::PassManagerBuilder &, llvm::legacy::PassManagerBase &Passes) { Passes.add(new Count); });
 """
+PROJECT = """cmake_minimum_required(VERSION 3.20)
+project(Count C CXX)
+find_package(LLVM REQUIRED CONFIG)
+add_library(Count MODULE count_new.cpp)
+target_include_directories(Count SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
+"""
 # The new manager is the default in clang from this major on, and the hook above is for the legacy one.
 NEW_IN_CLANG = 13
 
@@ -45,7 +51,7 @@ def look_steps(tcb: Contestant, manifest: dict) -> Steps:
     steps: Steps = {
         "first look, function pass": partial(look, tcb, "count_new.cpp", "F", "count_new.cpp", "two.ll"),
         "first look, module pass": partial(look, tcb, "module_pass.cpp", "M", "module_pass.cpp", "two.ll"),
-        "first look, CMake project": partial(look, tcb, "pass/shift.cpp", "F", "pass", "two.ll"),
+        "first look, CMake project": partial(look, tcb, "project/count_new.cpp", "F", "project", "two.ll"),
         "stop with variables, lldb": partial(in_terminal, tcb),
         "stop with variables, editor": partial(in_editor, tcb),
     }
@@ -94,6 +100,9 @@ def measure(binary: str, images: list[str], rounds: int, growth: bool) -> list[d
         for number, image in enumerate(images):
             folder = shutil.copytree(EXAMPLES, Path(root, str(number)))
             shutil.copy(Path(__file__).with_name("module_pass.cpp"), folder)
+            (folder / "project").mkdir()
+            (folder / "project/CMakeLists.txt").write_text(PROJECT)
+            shutil.copy(folder / "count_new.cpp", folder / "project")
             (folder / "hook.cpp").write_text((folder / "count.cpp").read_text() + HOOK)
             tcb = Contestant(binary, folder, os.environ | {"TCB_TOOLCHAIN": image, "TCB_CACHE_DIR": f"{root}/cache"})
             manifest = json.loads(subprocess.check_output([binary, "inspect", image, "--json"]))["manifest"]
