@@ -38,8 +38,8 @@ func TestFromSourceTwoTargets(t *testing.T) {
 	image := toolchain(t, "--version", "9", "--debug", "--targets", "X86,AArch64")
 	r := inExamples(t, "TCB_TOOLCHAIN="+image.Tag)
 	r.tcb("shell", "--", "llc", "-mtriple=aarch64-linux-gnu", "two.ll", "-o", "-").want(0, `mul\s+w0, w0, w0`)
-	r.tcb("pass", "debug", "two.ll", "--pass", "aarch64-ldst-opt", "--batch", "-x", "bt 1", "--", "-mtriple=aarch64-linux-gnu").
-		want(0, `#0 .*AArch64LoadStoreOpt::runOnMachineFunction .* at /opt/llvm/src/llvm/lib/Target/AArch64/`)
+	r.tcb("pass", "debug", "two.ll", "--pass", "aarch64-ccmp", "--batch", "-x", "bt 1", "--", "-mtriple=aarch64-linux-gnu").
+		want(0, `#0 .*AArch64ConditionalCompares::runOnMachineFunction .* at /opt/llvm/src/llvm/lib/Target/AArch64/`)
 	scenarios(t, image)
 }
 
