@@ -1,14 +1,19 @@
 package cli
 
 import (
-	"github.com/spf13/cobra"
+	"slices"
 
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/tcb-dev/tcb/internal/diagnose"
 	"github.com/tcb-dev/tcb/internal/project"
 	"github.com/tcb-dev/tcb/internal/ui"
 )
 
 func passCommand(u *ui.UI) *cobra.Command {
-	return group(u, "pass", "Build, run, debug and check LLVM passes", passBuildCommand(u), passRunCommand(u), passDebugCommand(u), passCheckCommand(u))
+	return group(u, "pass", "Build, run, debug and check LLVM passes", passBuildCommand(u), passRunCommand(u), passDebugCommand(u),
+		passExecCommand(u), passBisectCommand(u), passReduceCommand(u), passCheckCommand(u))
 }
 
 // bindPassSource binds the flags that say how a pass is compiled.
@@ -32,6 +37,7 @@ func bindPassRun(cmd *cobra.Command, u *ui.UI, o *project.PassFlags) {
 	f.StringArrayVar(&o.Input, "input", nil, "another input `file`, linked with INPUT into one module; repeatable")
 	f.StringArrayVar(&o.CFlag, "cflag", nil, "compiler `flag` for a C or C++ input, as in --cflag=-Iinclude; repeatable")
 	f.StringVar(&o.In, "in", "", "`program` that runs the pass: opt, llc, or clang as it compiles the input (default: the one that can run it)")
+	f.BoolVar(&o.Sanitize, "sanitize", false, "catch a use of erased or freed objects, and a change to the IR that the pass does not report")
 	completeWith(cmd, "in", "opt", "clang", "llc")
 }
 
@@ -39,6 +45,32 @@ func bindPassRun(cmd *cobra.Command, u *ui.UI, o *project.PassFlags) {
 func resolvePass(cmd *cobra.Command, u *ui.UI, p *project.Project, o project.PassFlags, args []string) (project.PassJob, error) {
 	o.Positional, o.Args = splitAtDash(cmd, args)
 	return p.PassRun(o, u.Display)
+}
+
+// sharedFlags are those that say which pass runs on what.
+var sharedFlags = []string{"toolchain", "cache", "env", "mount", "define", "cxxflag", "load", "pass", "input", "cflag", "in"}
+
+// investigate opens a job, and gives it to a function with the arguments that another pass command would need for it.
+func investigate(cmd *cobra.Command, u *ui.UI, request project.PassJob, debugging bool, do func(diagnose.Case) error) (err error) {
+	arguments, _ := splitAtDash(cmd, cmd.Flags().Args())
+	arguments = slices.Clone(arguments)
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		values := []string{flag.Value.String()}
+		if list, ok := flag.Value.(pflag.SliceValue); ok {
+			values = list.GetSlice()
+		}
+		for _, value := range values {
+			if slices.Contains(sharedFlags, flag.Name) {
+				arguments = append(arguments, "--"+flag.Name+"="+value)
+			}
+		}
+	})
+	job, err := request.Open(cmd.Context(), u, debugging)
+	if err != nil {
+		return err
+	}
+	defer job.CloseInto(&err)
+	return do(diagnose.Case{Job: job, UI: u, Arguments: arguments})
 }
 
 func splitAtDash(cmd *cobra.Command, args []string) (own, rest []string) {

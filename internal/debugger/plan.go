@@ -4,8 +4,12 @@ package debugger
 type Plan struct {
 	Program string   `json:"program"`
 	Args    []string `json:"args"`
-	// Printer is the function that prints IR. Its library is to be preloaded.
+	// Env holds the NAME=VALUE pairs that only the program gets.
+	Env []string `json:"env"`
+	// Printer is the function that prints IR, and Origin the one that gives the stack at which an object was made. Env preloads them.
+	// They have no Library in a program that is not LLVM's.
 	Printer Entry `json:"printer"`
+	Origin  Entry `json:"origin"`
 	// Entries are where the pass starts. They are not used if there are Breaks.
 	Entries []Entry      `json:"entries"`
 	Breaks  []Breakpoint `json:"breaks"`
@@ -43,9 +47,11 @@ type Entry struct {
 
 // Request is a script's question to tcb: one line of JSON on a new connection to Port.
 type Request struct {
-	// Ask is "plan", "rebuild" for a new plan after an edit, "verdict" on the Event, or "printer" for a plan that has only that.
+	// Ask is "plan", "rebuild" for a new plan after an edit, "verdict" on the Event, "printer" for a plan that has only that,
+	// or "origin" for the words on a Stack that Plan.Origin gave.
 	Ask   string `json:"ask"`
 	Event *Event `json:"event"`
+	Stack string `json:"stack"`
 }
 
 // Reply is one line of JSON. Replies with a Message, which is for the user, may come before the last.
@@ -54,6 +60,7 @@ type Reply struct {
 	Error   string   `json:"error"`
 	Plan    *Plan    `json:"plan"`
 	Verdict *Verdict `json:"verdict"`
+	Origin  string   `json:"origin"`
 }
 
 // Port is where tcb listens on the session's loopback.

@@ -15,6 +15,8 @@ type Server struct {
 	Rebuild func(messages io.Writer) (Plan, error)
 	// Printer provides the printer for a debugger that has no plan. Without it, the plan's is given.
 	Printer func() (Entry, error)
+	// Origin says who made an object. It may be nil.
+	Origin func(stack string) string
 
 	ctx     context.Context
 	planned chan struct{}
@@ -58,11 +60,15 @@ func (s *Server) answer(request Request, messages io.Writer) (Reply, error) {
 			s.stopped.Store(true)
 		}
 		return Reply{Verdict: new(Judge(*request.Event))}, nil
+	case request.Ask == "origin" && s.Origin != nil:
+		s.busy.Lock()
+		defer s.busy.Unlock()
+		return Reply{Origin: s.Origin(request.Stack)}, nil
 	case request.Ask == "printer" && s.Printer != nil:
 		s.busy.Lock()
 		defer s.busy.Unlock()
 		printer, err := s.Printer()
-		return Reply{Plan: &Plan{Printer: printer}}, err
+		return Reply{Plan: &Plan{Printer: printer, Env: []string{"LD_PRELOAD=" + printer.Library}}}, err
 	}
 	select {
 	case <-s.ctx.Done():

@@ -48,12 +48,12 @@ func (j *Job) Build(ctx context.Context, output string) (paths []string, err err
 		paths = append(paths, path)
 	}
 	for i, library := range built.Libraries {
-		content, err := j.view().ReadFile(library.Path, nil)
+		content, err := j.View().ReadFile(library.Path, nil)
 		if err == nil && intoDir {
 			err = os.MkdirAll(filepath.Dir(paths[i]), 0o777)
 		}
 		if err == nil {
-			err = replaceFile(paths[i], content, 0o777)
+			err = ReplaceFile(paths[i], content, 0o777)
 		}
 		if err != nil {
 			return paths[:i], fmt.Errorf("cannot write %s: %w", paths[i], err)
@@ -89,8 +89,8 @@ var umask = func() fs.FileMode {
 	return fs.FileMode(mask)
 }()
 
-// replaceFile writes a file at once. One that exists keeps its mode, and the links that lead to it.
-func replaceFile(path string, content []byte, mode fs.FileMode) error {
+// ReplaceFile writes a file at once. One that exists keeps its mode, and the links that lead to it.
+func ReplaceFile(path string, content []byte, mode fs.FileMode) error {
 	mode &^= umask
 	if info, err := os.Stat(path); err == nil {
 		mode = info.Mode().Perm()

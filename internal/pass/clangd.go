@@ -88,5 +88,5 @@ func mergeCommands(path string, commands []compile.Command) error {
 	if text = append(text, '\n'); err != nil || bytes.Equal(text, old) {
 		return err
 	}
-	return replaceFile(path, text, 0o666)
+	return ReplaceFile(path, text, 0o666)
 }

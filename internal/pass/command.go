@@ -30,10 +30,10 @@ func (j *Job) arguments(ctx context.Context, u *ui.UI, p Prepared, file string) 
 	asked := firstOption(p.args, outputOptions...) != ""
 	switch {
 	case file != "" && p.Program == images.Clang:
-		return nil, errors.New("--diff compares IR before and after opt or llc, and this plugin runs in clang")
+		return nil, errors.New("this needs the IR that opt or llc leaves, and the plugin runs in clang")
 	case file != "" && asked:
-		return nil, errors.New("--diff takes the output of opt or llc for itself; leave out -S, -o and -disable-output")
-	case file != "" && p.Program == images.Opt:
+		return nil, errors.New("tcb takes the output of opt or llc for itself here; leave out -S, -o and -disable-output")
+	case file != "" && p.Program == images.Opt && filepath.Ext(file) != ".bc":
 		output = []string{"-S", "-o", file}
 	case file != "":
 		output = []string{"-o", file}
@@ -94,13 +94,10 @@ func (j *Job) frontendArgs(ctx context.Context, args []string) ([]string, error)
 	return nil, fmt.Errorf("clang does not take these arguments:\n%s", strings.TrimSpace(out))
 }
 
-// toMachineIR has llc compile the input up to the point where a machine pass runs: after instruction selection, unless the
-// arguments name another with -stop-after or -stop-before. It returns the other arguments.
-func (j *Job) toMachineIR(ctx context.Context, u *ui.UI, module input.Module, args []string) (input.Module, []string, error) {
+// lowering returns the arguments with which llc compiles the input up to the point where a machine pass runs: after instruction
+// selection, unless the user's name another with -stop-after or -stop-before. That one is the last.
+func lowering(args []string) (flags, rest []string) {
 	stop, args := takeOptions(args, "stop-after", "stop-before")
-	if module.IsMachineIR() {
-		return module, args, nil
-	}
 	if stop == nil {
 		stop = []string{"-stop-after=finalize-isel"}
 	}
@@ -110,10 +107,36 @@ func (j *Job) toMachineIR(ctx context.Context, u *ui.UI, module input.Module, ar
 			machine = append(machine, arg)
 		}
 	}
-	const path = input.Dir + "/input.mir"
-	command := slices.Concat([]string{"llc"}, machine, stop, []string{module.Path, "-o", path})
+	return append(machine, stop...), args
+}
+
+// WithInput returns a prepared job that runs on another file of IR.
+func (j *Job) WithInput(ctx context.Context, u *ui.UI, p Prepared, path string) (Prepared, error) {
+	p.Module.Path, p.IR = path, path
+	if p.Program != images.LLC || p.Module.IsMachineIR() {
+		return p, nil
+	}
+	p.Module.Path = input.Dir + "/input.mir"
+	command := slices.Concat([]string{"llc"}, p.Lowering, []string{path, "-o", p.Module.Path})
 	u.Note("%s", shellescape.QuoteCommand(command))
 	err := j.Session.Call(ctx, session.Command{Args: command, Stdout: u.Err, Stderr: u.Err})
-	module.Path = path
-	return module, args, compile.Explain(err, "llc cannot compile the input to machine IR")
+	return p, compile.Explain(err, "llc cannot compile the input to machine IR")
 }
+
+// Quiet returns the job without the arguments that say where its result goes.
+func (p Prepared) Quiet() Prepared {
+	_, p.args = takeOptions(p.args, "o")
+	p.args = slices.DeleteFunc(p.args, func(arg string) bool {
+		return slices.Contains(outputOptions, optionName(arg)) && optionName(arg) != "analyze" || p.Program == images.Clang && strings.HasPrefix(arg, "-o")
+	})
+	return p
+}
+
+// PassArguments are those that name the passes, and the user's other than for the result. They load no plugin.
+func (p Prepared) PassArguments() []string {
+	_, args := takeOptions(p.Args, "load", "load-pass-plugin")
+	return append(args, p.Quiet().args...)
+}
+
+// HasOption reports whether the user's arguments have an option.
+func (p Prepared) HasOption(name string) bool { return firstOption(p.args, name) != "" }

@@ -37,27 +37,49 @@ type Stop struct {
 	// Function limits stops to one IR function.
 	Function string
 	// Breaks replace the stop at the pass's entry.
-	Breaks   []debugger.Breakpoint
+	Breaks []debugger.Breakpoint
+	// So does a Value, such as %sum, with the Event "created" or "erased".
+	Event, Value string
+	// AtCrash asks for no stop but a crash.
+	AtCrash bool
+	// Run, unless it is 0, limits the stop at the entry to the run of that number, as in Recording.
+	Run      int
 	Commands []string
 	Batch    bool
 }
 
+func (stop Stop) atEntry() bool { return len(stop.Breaks) == 0 && stop.Value == "" && !stop.AtCrash }
+
+// Planner makes a debugger's plan, at the start and at each rerun. Its messages go to u.
+type Planner func(ctx context.Context, u *ui.UI) (debugger.Plan, error)
+
 // Debug runs the pass in a debugger, to its first stop.
 func (j *Job) Debug(ctx context.Context, stop Stop) error {
-	s := j.Session
-	server := debugger.NewServer(j.life)
-	server.Rebuild = func(messages io.Writer) (debugger.Plan, error) {
-		plan, _, err := j.debugPlan(j.life, ui.New(nil, messages, messages), stop, len(stop.Breaks) == 0)
+	return j.DebugWith(ctx, stop, images.Bin+"/"+cmp.Or(j.In, "opt"), func(ctx context.Context, u *ui.UI) (debugger.Plan, error) {
+		plan, _, err := j.debugPlan(ctx, u, stop, stop.atEntry())
 		return plan, err
+	})
+}
+
+// newServer answers a debugger's script.
+func (j *Job) newServer() *debugger.Server {
+	server := debugger.NewServer(j.life)
+	server.Origin = func(stack string) string { return j.origin(j.debugged, Stack(stack)) }
+	j.Session.Listen(debugger.Port, server.Serve)
+	return server
+}
+
+// DebugWith runs a plan in a debugger. That reads the symbols of the program that is likely to run while the plan is made.
+func (j *Job) DebugWith(ctx context.Context, stop Stop, likely string, planner Planner) error {
+	s, server := j.Session, j.newServer()
+	server.Rebuild = func(messages io.Writer) (debugger.Plan, error) {
+		return planner(j.life, ui.New(nil, messages, messages))
 	}
-	s.Listen(debugger.Port, server.Serve)
-	// The debugger reads the program's symbols while the pass compiles.
-	likely := "TCB_PROGRAM=" + images.Bin + "/" + cmp.Or(j.In, "opt")
-	foreground, err := s.Start(ctx, append([]string{"env", likely}, Debuggers[stop.Debugger]...), !stop.Batch)
+	foreground, err := s.Start(ctx, append([]string{"env", "TCB_PROGRAM=" + likely}, Debuggers[stop.Debugger]...), !stop.Batch)
 	if err != nil {
 		return err
 	}
-	plan, _, err := j.debugPlan(ctx, s.Host.UI, stop, len(stop.Breaks) == 0)
+	plan, err := planner(ctx, s.Host.UI)
 	if err != nil {
 		return err
 	}
@@ -93,13 +115,11 @@ func (j *Job) DebugIn(ctx context.Context, stop Stop, editor session.Editor) err
 	}
 	j.closeSiblings()
 	j.writeCommands(ctx, prepared.Built.Commands)
-	server := debugger.NewServer(j.life)
-	server.SetPlan(plan)
-	s.Listen(debugger.Port, server.Serve)
+	j.newServer().SetPlan(plan)
 	return editor(ctx, session.Adapter{
 		Session: s, Command: []string{"lldb-vscode-16"}, Request: "launch",
 		Arguments: map[string]any{
-			"program": plan.Program, "args": plan.Args, "cwd": s.Dir, "env": []string{"LD_PRELOAD=" + plan.Printer.Library},
+			"program": plan.Program, "args": plan.Args, "cwd": s.Dir, "env": plan.Env,
 			"initCommands": []string{loadScript},
 		},
 	})
@@ -110,7 +130,7 @@ func (j *Job) debugPlan(ctx context.Context, u *ui.UI, stop Stop, needsEntry boo
 	if err := debugger.OneLine(slices.Concat(j.Args, j.Passes)...); err != nil {
 		return plan, p, err
 	}
-	printer := ahead(j, func(ctx context.Context) (debugger.Entry, error) { return makePrinter(ctx, j.Session, j.memo) })
+	compiled := j.startHelpers()
 	if p, err = j.Prepare(ctx, u); err != nil {
 		return plan, p, err
 	}
@@ -123,19 +143,27 @@ func (j *Job) debugPlan(ctx context.Context, u *ui.UI, stop Stop, needsEntry boo
 	if plan.Args, err = j.arguments(ctx, u, p, ""); err != nil {
 		return plan, p, err
 	}
-	if plan.Printer, err = printer(); err != nil {
-		return plan, p, err
+	h, err := compiled()
+	if err == nil {
+		err = j.addHelpers(ctx, &plan, p, stop, h)
 	}
-	err = j.addGate(ctx, &plan, p)
+	if err == nil {
+		j.debugged = p.Plan
+	}
 	return plan, p, err
 }
 
-func (stop Stop) plan(p Prepared, facts images.Facts, needsEntry bool) (plan debugger.Plan, err error) {
-	plan = debugger.Plan{
-		Program: p.Program, Entries: []debugger.Entry{}, Batch: stop.Batch,
+// Start returns the part of a plan that follows from the stop alone.
+func (stop Stop) Start(program string) debugger.Plan {
+	return debugger.Plan{
+		Program: program, Env: []string{}, Entries: []debugger.Entry{}, Batch: stop.Batch,
 		Breaks: append([]debugger.Breakpoint{}, stop.Breaks...), Commands: append([]string{}, stop.Commands...),
 	}
-	atEntry := len(stop.Breaks) == 0
+}
+
+func (stop Stop) plan(p Prepared, facts images.Facts, needsEntry bool) (plan debugger.Plan, err error) {
+	plan = stop.Start(p.Program)
+	atEntry := stop.atEntry()
 	if atEntry {
 		plan.Entries = p.Entries()
 	}

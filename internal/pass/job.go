@@ -30,6 +30,10 @@ type Job struct {
 
 	memo     *memo.Memo
 	compiler *compile.Compiler
+	// debugged is the plan that a debugger was last given.
+	debugged Plan
+	// lineTables holds a *discover.Lines for each plugin that has been asked for.
+	lineTables sync.Map
 	// life ends the work that was started ahead of need, and background waits for it.
 	life       context.Context
 	end        context.CancelFunc
@@ -47,6 +51,9 @@ func Open(ctx context.Context, host session.Host, base session.Spec, request Req
 		project = request.Source.Paths[0]
 	}
 	j := &Job{Request: request, Session: s, memo: memo.New(s, project)}
+	if request.instrumented() {
+		request.Source.Flags = slices.Concat(request.Source.Flags, sanitizerFlags)
+	}
 	j.life, j.end = context.WithCancel(ctx)
 	j.compiler = &compile.Compiler{Session: s, Memo: j.memo, Source: request.Source, Visible: request.buildReads(base), Colour: host.UI.Colour()}
 	return j, nil
@@ -72,9 +79,20 @@ func (j *Job) closeSiblings() {
 
 func (j *Job) facts() images.Facts { return j.Session.Image.Manifest.Facts }
 
-func (j *Job) view() memo.View { return memo.View{Mounts: j.Session.Mounts} }
+// Machine is the architecture of the session, as a triple starts.
+func (j *Job) Machine() string {
+	if j.Session.Image.Manifest.Arch == "arm64" {
+		return "aarch64"
+	}
+	return "x86_64"
+}
 
-func (j *Job) finder() discover.Finder { return discover.Finder{Session: j.Session, Memo: j.memo} }
+// View reaches the session's files from the host.
+func (j *Job) View() memo.View { return memo.View{Mounts: j.Session.Mounts} }
+
+func (j *Job) finder() discover.Finder {
+	return discover.Finder{Session: j.Session, Memo: j.memo, Wrapper: j.wrapper()}
+}
 
 // ahead starts work that will be needed, and returns the function that waits for it.
 func ahead[T any](j *Job, work func(context.Context) (T, error)) func() (T, error) {
@@ -97,11 +115,11 @@ func (j *Job) Discover(ctx context.Context, built compile.Result, names []string
 		foreign = slices.Concat(j.Loads, j.Source.Paths)
 	}
 	for i, path := range foreign {
-		content, err := j.view().ReadFile(path, nil)
+		content, err := j.View().ReadFile(path, nil)
 		if err != nil {
 			return c, err
 		}
-		library := compile.Library{Path: j.view().Resolve(path), Name: filepath.Base(path), SHA256: fmt.Sprintf("%x", sha256.Sum256(content))}
+		library := compile.Library{Path: j.View().Resolve(path), Name: filepath.Base(path), SHA256: fmt.Sprintf("%x", sha256.Sum256(content))}
 		c.Plugins = append(c.Plugins, discover.Plugin{Library: library, Foreign: true, Given: i < len(j.Loads)})
 	}
 	for _, library := range built.Libraries {
@@ -118,6 +136,9 @@ type Prepared struct {
 	Plan
 	Built  compile.Result
 	Module input.Module
+	// IR is the input before llc has compiled it for a machine pass, and Lowering holds llc's arguments for that.
+	IR       string
+	Lowering []string
 	// args are the user's, less those that the plan has taken over.
 	args []string
 }
@@ -129,7 +150,11 @@ func (j *Job) Prepare(ctx context.Context, u *ui.UI) (p Prepared, err error) {
 	}
 	j.prepareProbe()
 	reader := j.reader(u)
-	read := ahead(j, func(ctx context.Context) (input.Module, error) { return reader.Read(ctx, "") })
+	var debugFlag string
+	if j.DebugInfo {
+		debugFlag = "-g"
+	}
+	read := ahead(j, func(ctx context.Context) (input.Module, error) { return reader.Read(ctx, debugFlag) })
 	// The input's compile must be over before another starts, also after an error here.
 	defer read() //nolint:errcheck // The error is taken below.
 	if p, err = j.plan(ctx, u); err != nil {
@@ -138,7 +163,7 @@ func (j *Job) Prepare(ctx context.Context, u *ui.UI) (p Prepared, err error) {
 	if p.Module, err = read(); err != nil {
 		return p, err
 	}
-	if p.DebugFlag != "" && p.Program != images.Clang && reader.LacksDebugInfo() {
+	if p.DebugFlag != "" && !j.DebugInfo && p.Program != images.Clang && reader.LacksDebugInfo() {
 		u.Note("the pass reads debug information, so the input is compiled with %s; to choose, give --cflag=-g or --cflag=-g0", p.DebugFlag)
 		if p.Module, err = reader.Read(ctx, p.DebugFlag); err != nil {
 			return p, err
@@ -148,10 +173,13 @@ func (j *Job) Prepare(ctx context.Context, u *ui.UI) (p Prepared, err error) {
 	for _, note := range slices.Concat(p.Notes, notes) {
 		u.Note("%s", note)
 	}
-	if err == nil && p.Program == images.LLC {
-		p.Module, p.args, err = j.toMachineIR(ctx, u, p.Module, p.args)
+	if err != nil {
+		return p, err
 	}
-	return p, err
+	if p.Program == images.LLC {
+		p.Lowering, p.args = lowering(p.args)
+	}
+	return j.WithInput(ctx, u, p, p.Module.Path)
 }
 
 func (j *Job) plan(ctx context.Context, u *ui.UI) (p Prepared, err error) {
@@ -191,7 +219,7 @@ func (j *Job) prepareProbe() {
 	if j.Source.Kind != compile.Files {
 		return
 	}
-	text, _ := j.view().ReadFile(j.Source.Paths[0], nil)
+	text, _ := j.View().ReadFile(j.Source.Paths[0], nil)
 	for manager, sign := range map[discover.Manager]string{discover.New: compile.EntryPoint, discover.Legacy: "RegisterPass<"} {
 		if bytes.Contains(text, []byte(sign)) {
 			ahead(j, func(ctx context.Context) (string, error) { return j.finder().Prepare(ctx, manager) })
@@ -205,11 +233,6 @@ func (j *Job) reader(u *ui.UI) *input.Reader {
 		r.Flags = slices.Concat(j.Input.Flags, compile.MeaningFlags(j.Args))
 		return r
 	}
-	r.OptFlags, _ = takeOptions(j.Args, "mtriple", "data-layout")
-	for _, arg := range j.Args {
-		if slices.Contains([]string{"opaque-pointers", "disable-verify"}, optionName(arg)) {
-			r.OptFlags = append(r.OptFlags, arg)
-		}
-	}
+	r.OptFlags = j.ReadingFlags()
 	return r
 }

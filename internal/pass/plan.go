@@ -40,7 +40,9 @@ type Plan struct {
 	Unregistered []string
 	// Incomplete says that a plugin lacks an analysis or a function, which another part of its project may have.
 	Incomplete bool
-	Notes      []string
+	// Mixed says that the pipeline has passes of LLVM's beside the user's.
+	Mixed bool
+	Notes []string
 }
 
 // Planned is a pass that is to run.
@@ -214,6 +216,8 @@ func (p *planner) choosePasses() error {
 	}
 	if len(p.plan.Passes) == 0 {
 		p.plan.Passes = builtin
+	} else {
+		p.plan.Mixed = len(builtin) > 0 || p.hasStandardPipeline()
 	}
 	return nil
 }

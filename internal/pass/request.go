@@ -31,8 +31,14 @@ type Request struct {
 	Loads []string
 	Input input.Input
 	Choice
+	// Sanitize compiles the pass with AddressSanitizer.
+	Sanitize bool
+	// DebugInfo compiles a C or C++ input with -g, unless its flags choose otherwise.
+	DebugInfo bool
 	// Args are for the program that runs the pass.
 	Args []string
+	// GivenArgs are the Args as the command line had them.
+	GivenArgs []string
 	// BuildReads and RunReads are what flags and arguments name, for the pass's build and for the rest.
 	// Named are the files among the Args, which may be outputs.
 	BuildReads, RunReads, Named []string
@@ -95,4 +101,15 @@ func (r *Request) TakePipeline() {
 		_, pipeline, _ := strings.Cut(option, "=")
 		r.Passes = append(slices.Clone(r.Passes), pipeline)
 	}
+}
+
+// ReadingFlags are those of the arguments that decide how opt reads IR.
+func (r Request) ReadingFlags() []string {
+	flags, _ := takeOptions(r.Args, "mtriple", "data-layout")
+	for _, arg := range r.Args {
+		if slices.Contains([]string{"opaque-pointers", "disable-verify"}, optionName(arg)) {
+			flags = append(flags, arg)
+		}
+	}
+	return flags
 }

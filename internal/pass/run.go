@@ -10,6 +10,7 @@ import (
 	"github.com/tcb-dev/tcb/internal/pass/compile"
 	"github.com/tcb-dev/tcb/internal/pass/discover"
 	"github.com/tcb-dev/tcb/internal/session"
+	"github.com/tcb-dev/tcb/internal/ui"
 )
 
 // Result is what a run gave, besides the program's own output.
@@ -19,76 +20,76 @@ type Result struct {
 	Status session.ExitStatus
 	// Outcomes has one for each of the plan's passes.
 	Outcomes []Outcome
+	// Events are the recorder's, if there was one.
+	Events []Event
 }
 
-const beforePath, afterPath = session.Work + "/before", session.Work + "/after"
+// Launch says how a prepared job is run.
+type Launch struct {
+	// Output is a file for the resulting IR, which is bitcode if the name ends in .bc. If it is empty, the user's arguments decide.
+	Output string
+	// UI gets the command and the program's output.
+	UI *ui.UI
+	// Symbols lets LLVM look up the frames of a crash, which may take seconds.
+	Symbols bool
+	// Recording is nil for a plain run.
+	Recording *Recording
+}
 
-// Run prepares the job and runs it, with the program's output on the session's streams. With diff, it then prints what changed in the IR.
-func (j *Job) Run(ctx context.Context, diff bool) (r Result, err error) {
-	u := j.Session.Host.UI
-	watcher := ahead(j, j.watcher)
-	if r.Prepared, err = j.Prepare(ctx, u); err != nil {
-		return r, err
-	}
-	var output string
-	if diff {
-		output = afterPath
-	}
-	args, err := j.arguments(ctx, u, r.Prepared, output)
+// PrepareRun is Prepare for a job that is then Run.
+func (j *Job) PrepareRun(ctx context.Context) (Prepared, error) {
+	ahead(j, j.watcher)
+	return j.Prepare(ctx, j.Session.Host.UI)
+}
+
+func (j *Job) watcher(ctx context.Context) (string, error) { return j.cLibrary(ctx, "watcher") }
+
+// Run runs the program. Its failure is no error, but the result's Status.
+func (j *Job) Run(ctx context.Context, p Prepared, launch Launch) (r Result, err error) {
+	r.Prepared = p
+	args, err := j.arguments(ctx, launch.UI, p, launch.Output)
 	if err != nil {
 		return r, err
 	}
-	var rendered func() (string, error)
-	if diff {
-		rendered = ahead(j, func(ctx context.Context) (string, error) { return beforePath, j.renderInput(ctx, r.Prepared) })
+	w := watchFor(p.Plan)
+	watcher, err := j.watcher(ctx)
+	if err := errors.Join(err, j.View().WriteFile(watchList, w.list(), 0o644), j.View().WriteFile(watchList+".hits", nil, 0o644)); err != nil {
+		return r, err
 	}
-	library, err := watcher()
-	w := watchFor(r.Plan)
-	if err := errors.Join(err, j.view().WriteFile(watchList, w.list(), 0o644), j.view().WriteFile(watchList+".hits", nil, 0o644)); err != nil {
+	command := session.Command{Env: []string{"TCB_WATCH=" + watchList}, Stdout: launch.UI.Out, Stderr: launch.UI.Err}
+	if !launch.Symbols && p.Program != images.Clang {
+		args = append([]string{"-disable-symbolication"}, args...)
+	}
+	if launch.Recording == nil || launch.Recording.Blame == 0 {
+		args = loadFirst(p.Program, args, watcher)
+	}
+	if launch.Recording == nil {
+		command.Args = slices.Concat(j.wrapper(), []string{p.Program}, args)
+	} else if err := j.addRecorder(ctx, &command, p, args, *launch.Recording); err != nil {
 		return r, err
 	}
 	// The other containers end while the program runs.
 	j.closeSiblings()
-	args = append([]string{r.Program}, loadFirst(r.Program, args, library)...)
-	err = j.Session.Call(ctx, session.Command{Args: args, Env: []string{"TCB_WATCH=" + watchList}, Stdout: u.Out, Stderr: u.Err})
-	if errors.As(err, &r.Status) {
-		return r, nil
-	} else if err != nil {
+	if err := j.Session.Call(ctx, command); err != nil && !errors.As(err, &r.Status) {
 		return r, err
 	}
-	hits, _ := j.view().ReadFile(watchList+".hits", nil)
+	hits, _ := j.View().ReadFile(watchList+".hits", nil)
 	for _, pass := range r.Passes {
 		r.Outcomes = append(r.Outcomes, w.outcome(pass, string(hits), len(r.Module.Functions) > 0))
 	}
-	if diff {
-		err = j.printDiff(ctx, rendered)
+	if launch.Recording != nil {
+		r.Events, err = j.readEvents(p.Plan)
 	}
 	return r, err
 }
 
-// renderInput writes the input to beforePath, as the program prints it when no pass has run.
-func (j *Job) renderInput(ctx context.Context, p Prepared) error {
+// Render writes the input to a file, as the program prints it when no pass has run.
+func (j *Job) Render(ctx context.Context, p Prepared, file string) error {
 	if p.Program != images.LLC {
-		return j.reader(j.Session.Host.UI).Render(ctx, p.Module, beforePath)
+		return j.reader(j.Session.Host.UI).Render(ctx, p.Module, file)
 	}
-	out, err := j.Session.Output(ctx, "llc", "-run-pass=none", p.Module.Path, "-o", beforePath)
+	out, err := j.Session.Output(ctx, "llc", "-run-pass=none", p.Module.Path, "-o", file)
 	return compile.Explain(err, "llc cannot print the input: %s", out)
-}
-
-func (j *Job) printDiff(ctx context.Context, rendered func() (string, error)) error {
-	u := j.Session.Host.UI
-	before, err := rendered()
-	if err != nil {
-		return err
-	}
-	args := []string{"diff", "-u", "-F", `^\(define\|name:\)`, "--label", "before", "--label", "after", before, afterPath}
-	switch err := j.Session.Call(ctx, session.Command{Args: args, Stdout: u.Out, Stderr: u.Err}); {
-	case err == nil:
-		u.Note("the pass changed nothing")
-	case !errors.Is(err, session.ExitStatus(1)):
-		return compile.Explain(err, "cannot compare the IR")
-	}
-	return nil
 }
 
 // Verdict returns what the user should be told of a run, and an error if it failed or the pipeline never held a pass.

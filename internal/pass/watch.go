@@ -1,13 +1,10 @@
 package pass
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/tcb-dev/tcb/internal/memo"
-	"github.com/tcb-dev/tcb/internal/pass/compile"
 	"github.com/tcb-dev/tcb/internal/session"
 )
 
@@ -35,10 +32,6 @@ func watchFor(plan Plan) (w watch) {
 		}
 	}
 	return w
-}
-
-func (j *Job) watcher(ctx context.Context) (string, error) {
-	return j.memo.Native(ctx, ownScripts, memo.Native{Name: "watcher.so", Args: []string{compile.CC, "-w", "-fPIC", "-shared", session.Scripts + "/native/watcher.c"}})
 }
 
 func (w watch) list() []byte {

@@ -27,6 +27,10 @@ type Pass struct {
 	// Input is a string, or a list of them.
 	Input                  any
 	Function, Debugger, In string
+	Sanitize               bool
+	// Link and ProgramArgs are for the program that the input becomes.
+	Link        []string
+	ProgramArgs []string `toml:"program-args"`
 }
 
 func (t Pass) inputs() (names []string, ok bool) {
@@ -50,9 +54,9 @@ type PassFlags struct {
 	// Positional is SOURCE... and, for a command that runs the pass, INPUT. Args follow "--".
 	Positional, Args                                 []string
 	Define, CXXFlag, CFlag, Input, Load, Pass, Break []string
-	In, Function, Debugger                           string
+	In, Function, Debugger, Created, Erased          string
 	Commands                                         []string
-	Batch                                            bool
+	Batch, Sanitize, Crash                           bool
 }
 
 // PassJob is a pass command, resolved.
@@ -60,6 +64,9 @@ type PassJob struct {
 	Session
 	Request pass.Request
 	Stop    pass.Stop
+
+	// file is the tcb.toml whose [pass] table applies, if any does.
+	file File
 }
 
 // PassBuild resolves a command that only compiles.
@@ -103,7 +110,8 @@ func (p *Project) PassRun(flags PassFlags, display *ui.Display) (job PassJob, er
 		sources, inputs, listed, table.Function = flags.Positional[:last], flags.Positional[last:], nil, ""
 	}
 	inputs = slices.Concat(inputs, flags.Input)
-	r.Args, r.Passes, r.In = flags.Args, flags.Pass, cmp.Or(flags.In, table.In)
+	r.Args, r.GivenArgs, r.Passes, r.In = flags.Args, flags.Args, flags.Pass, cmp.Or(flags.In, table.In)
+	r.Sanitize, job.file = flags.Sanitize || table.Sanitize, file
 	if err := p.passArgs(r, file); err != nil {
 		return job, err
 	}
@@ -288,8 +296,23 @@ func passStop(flags PassFlags, table Pass) (stop pass.Stop, err error) {
 	if pass.Debuggers[stop.Debugger] == nil {
 		return stop, Usage("--debugger takes gdb or lldb, not %q", stop.Debugger)
 	}
-	if stop.Breaks, err = debugger.ParseBreakpoints(Or(flags.Break, table.Break)); err != nil {
-		return stop, UsageError{err}
+	switch stop.AtCrash = flags.Crash; {
+	case flags.Created != "":
+		stop.Event, stop.Value = "created", flags.Created
+	case flags.Erased != "":
+		stop.Event, stop.Value = "erased", flags.Erased
+	case flags.Crash:
+		stop.Function = ""
+	default:
+		if stop.Breaks, err = debugger.ParseBreakpoints(Or(flags.Break, table.Break)); err != nil {
+			return stop, UsageError{err}
+		}
+	}
+	if stop.Value != "" && !strings.ContainsAny(stop.Value[:1], "%@") {
+		stop.Value = "%" + stop.Value
+	}
+	if len(stop.Value) == 1 {
+		return stop, Usage("--%s takes the name of a value, such as %%sum, %%5 or @table", stop.Event)
 	}
 	return stop, nil
 }

@@ -10,7 +10,13 @@ func (h Host) Command(ctx context.Context, spec Spec, args []string) (err error)
 		return err
 	}
 	defer s.CloseInto(&err)
-	if h.UI.OnTerminal() {
+	return s.Attach(ctx, args)
+}
+
+// Attach runs a command with the caller's streams and signals.
+func (s *Session) Attach(ctx context.Context, args []string) error {
+	streams := s.Host.UI
+	if streams.OnTerminal() {
 		foreground, err := s.Start(ctx, args, true)
 		if err != nil {
 			return err
@@ -23,5 +29,5 @@ func (h Host) Command(ctx context.Context, spec Spec, args []string) (err error)
 	}
 	defer release()
 	go (&Foreground{session: s}).relay(ctx, signals)
-	return s.Call(ctx, Command{Args: launch(args), Stdin: h.UI.In, Stdout: h.UI.Out, Stderr: h.UI.Err})
+	return s.Call(ctx, Command{Args: launch(args), Stdin: streams.In, Stdout: streams.Out, Stderr: streams.Err})
 }

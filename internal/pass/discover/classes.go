@@ -139,8 +139,12 @@ func (c newClasses) describe(pass Pass) Pass {
 			break
 		}
 	}
-	if models := within(c.models); !c.addsLLVMs && len(models) > 0 && !strings.HasPrefix(pass.Name, "require<") {
-		pass.Runs, pass.Doors = slices.Concat(models, within(c.transforms)), modelDoors(held(c.models))
+	if strings.HasPrefix(pass.Name, "require<") {
+		return pass
+	}
+	pass.Doors = modelDoors(held(c.models))
+	if models := within(c.models); !c.addsLLVMs && len(models) > 0 {
+		pass.Runs = slices.Concat(models, within(c.transforms))
 		// An optimised build has inlined some of the constructors.
 		if len(c.transforms) >= len(c.models) {
 			pass.Adds = addresses(c.made)

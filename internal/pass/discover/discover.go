@@ -99,6 +99,8 @@ type Pass struct {
 type Finder struct {
 	Session *session.Session
 	Memo    *memo.Memo
+	// Wrapper is the start of a command that runs a program with the libraries that the plugins need preloaded.
+	Wrapper []string
 }
 
 // Describe fills in what the plugins need and register.

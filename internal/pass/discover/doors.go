@@ -9,6 +9,8 @@ type Door struct {
 	Unit string
 	// HasResult says that it returns a class, as the new manager's doors do.
 	HasResult bool
+	// Class is the pass's, where that is known.
+	Class string
 }
 
 var (
@@ -26,7 +28,7 @@ func legacyDoors(level Level, library string, address uint64) []Door {
 
 func modelDoors(models []match) (doors []Door) {
 	for _, model := range models {
-		doors = append(doors, Door{Address: model.address, Unit: model.groups[2], HasResult: true})
+		doors = append(doors, Door{Address: model.address, Unit: model.groups[2], HasResult: true, Class: model.groups[1]})
 	}
 	return doors
 }

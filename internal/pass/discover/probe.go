@@ -23,7 +23,7 @@ import (
 func Library(ctx context.Context, m *memo.Memo, facts images.Facts, sources fs.FS, name string) (string, error) {
 	const dir = session.Scripts + "/native/"
 	return m.Native(ctx, sources, memo.Native{Name: name + ".so", Slow: true, Args: slices.Concat(
-		[]string{compile.CXX}, facts.CXXFlags, []string{"-w", "-fno-access-control", "-fPIC", "-shared", "-Wl,--version-script=" + dir + "exports.map", dir + name + ".cpp"},
+		[]string{compile.CXX}, facts.CXXFlags, []string{"-w", "-fno-access-control", "-fPIC", "-shared", "-Wl,-z,nodelete", "-Wl,--version-script=" + dir + "exports.map", dir + name + ".cpp"},
 	)})
 }
 
@@ -75,7 +75,7 @@ func (f Finder) probe(ctx context.Context, program string, manager Manager, requ
 	}
 	var messages strings.Builder
 	err = f.Memo.Run(ctx, f.Session, session.Command{
-		Args: args, Env: []string{"TCB_PROBE=" + stem, "LLVM_DISABLE_SYMBOLIZATION=1"}, Stdout: &messages, Stderr: &messages,
+		Args: slices.Concat(f.Wrapper, args), Env: []string{"TCB_PROBE=" + stem, "LLVM_DISABLE_SYMBOLIZATION=1"}, Stdout: &messages, Stderr: &messages,
 	}, trace)
 	// A plugin's constructors may write files too, and will again in the real run.
 	trace.ForgetWrites()

@@ -135,6 +135,16 @@ func (s *symbols) readPlaces() {
 	for _, symbol := range s.defined {
 		starts[symbol.Value] = starts[symbol.Value] || elf.ST_TYPE(symbol.Info) == elf.STT_FUNC
 	}
+	s.eachRow(func(address uint64, at place) {
+		if starts[address] {
+			starts[address] = false
+			s.places[address] = at
+		}
+	})
+}
+
+// eachRow reads the line table, if there is one.
+func (s *symbols) eachRow(visit func(address uint64, at place)) {
 	data, err := s.file.DWARF()
 	if err != nil {
 		return
@@ -147,11 +157,15 @@ func (s *symbols) readPlaces() {
 		dir, _ := unit.Val(dwarf.AttrCompDir).(string)
 		name, _ := unit.Val(dwarf.AttrName).(string)
 		lines, _ := data.LineReader(unit)
+		names := map[*dwarf.LineFile]string{}
 		for row := new(dwarf.LineEntry); lines != nil && lines.Next(row) == nil; {
-			if starts[row.Address] && !row.EndSequence && row.File != nil {
-				starts[row.Address] = false
-				s.places[row.Address] = place{fullName(row.File.Name, dir, name), row.Line}
+			if row.EndSequence || row.File == nil {
+				continue
 			}
+			if names[row.File] == "" {
+				names[row.File] = fullName(row.File.Name, dir, name)
+			}
+			visit(row.Address, place{names[row.File], row.Line})
 		}
 	}
 }

@@ -9,11 +9,11 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 
 	"github.com/tcb-dev/tcb/images"
+	"github.com/tcb-dev/tcb/internal/ir"
 	"github.com/tcb-dev/tcb/internal/memo"
 	"github.com/tcb-dev/tcb/internal/pass/compile"
 	"github.com/tcb-dev/tcb/internal/session"
@@ -151,7 +151,6 @@ var (
 	attributes = regexp.MustCompile(`^\s*attributes (#\d+) = .*\boptnone\b`)
 	groupName  = regexp.MustCompile(`#\d+`)
 	triple     = regexp.MustCompile(`^\s*target triple = "(.*)"`)
-	escape     = regexp.MustCompile(`\\(\\|[0-9A-F]{2})`)
 )
 
 // withSummary reads the module's text.
@@ -163,7 +162,7 @@ func (m Module) withSummary(text io.Reader) Module {
 		switch start := bytes.TrimLeft(line, " "); {
 		case bytes.HasPrefix(start, []byte("define ")):
 			if match := definition.FindSubmatch(line); match != nil {
-				m.Functions, groups = append(m.Functions, unquote(string(match[1]))), append(groups, groupName.FindAllString(string(match[2]), -1))
+				m.Functions, groups = append(m.Functions, ir.Unquote(string(match[1]))), append(groups, groupName.FindAllString(string(match[2]), -1))
 			}
 		case bytes.HasPrefix(start, []byte("attributes ")):
 			if match := attributes.FindSubmatch(line); match != nil {
@@ -184,18 +183,4 @@ func (m Module) withSummary(text io.Reader) Module {
 		}
 	}
 	return m
-}
-
-// unquote returns the name that LLVM has for a function. A number stands for a function with none.
-func unquote(name string) string {
-	if _, err := strconv.Atoi(name); err == nil && name[0] != '-' {
-		return ""
-	}
-	return escape.ReplaceAllStringFunc(strings.Trim(name, `"`), func(code string) string {
-		if code == `\\` {
-			return `\`
-		}
-		value, _ := strconv.ParseUint(code[1:], 16, 8)
-		return string([]byte{byte(value)})
-	})
 }

@@ -26,14 +26,18 @@ def ask(request: Request) -> Reply:
 
 def get_plan(kind: str) -> Plan:
     """kind is plan, rebuild or printer."""
-    plan = ask({"ask": kind, "event": None})["plan"]
+    plan = ask({"ask": kind, "event": None, "stack": ""})["plan"]
     assert plan
     return plan
 
 
+def describe_origin(stack: str) -> str:
+    return ask({"ask": "origin", "event": None, "stack": stack})["origin"]
+
+
 def report(event: Event) -> bool:
     """Show the verdict on an event, and return whether all is well."""
-    verdict = ask({"ask": "verdict", "event": event})["verdict"]
+    verdict = ask({"ask": "verdict", "event": event, "stack": ""})["verdict"]
     assert verdict
     for note in verdict["notes"]:
         say(note)

@@ -50,7 +50,9 @@ class Gate(TypedDict):
 class Plan(TypedDict):
     program: str
     args: list[str]
+    env: list[str]
     printer: Entry
+    origin: Entry
     entries: list[Entry]
     breaks: list[Breakpoint]
     function: str
@@ -62,6 +64,7 @@ class Plan(TypedDict):
 class Request(TypedDict):
     ask: str
     event: Event | None
+    stack: str
 
 
 class Reply(TypedDict):
@@ -69,3 +72,4 @@ class Reply(TypedDict):
     error: str
     plan: Plan | None
     verdict: Verdict | None
+    origin: str

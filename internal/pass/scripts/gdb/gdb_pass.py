@@ -16,6 +16,7 @@ from gdb_gate import GateBreakpoint
 from gdb_process import loaded_address
 from ir_kinds import CRASH_SIGNALS
 from messages import Breakpoint, Entry, Plan, Status
+from origins import VALUE_STOP
 
 
 def c_string(text: str) -> str:
@@ -34,6 +35,8 @@ def break_at(entry: Entry) -> gdb.Breakpoint:
         return gdb.Breakpoint(source=entry["file"], line=entry["line"])
     if entry["file"]:
         return gdb.Breakpoint(source=entry["file"], function=entry["function"])
+    if entry["symbol"] == VALUE_STOP:
+        return gdb.Breakpoint(f"*{loaded_address(entry):#x}")
     if entry["symbol"] or not entry["address"]:
         return break_quietly("-function " + shlex.quote(key_of(entry)))
     # One of LLVM's legacy passes, in an anonymous namespace.
@@ -143,6 +146,8 @@ class Session:
     def on_stop(self, event: gdb.StopEvent) -> None:
         if self.gate:
             self.gate.open()
+        if self.plan["entries"] and self.plan["entries"][0]["symbol"] == VALUE_STOP == gdb.newest_frame().name():
+            gdb_setup.select_own_frame("is " + self.plan["entries"][0]["function"])
         if not self.stopped:
             report({"stopped": True, "ended": False, "breakpoints": self.statuses()})
         self.stopped = True
@@ -164,7 +169,7 @@ class Session:
             self.ended = True
             gdb.execute("with confirm off -- kill", to_string=True)
         gdb_symbols.load(self.plan["program"])
-        gdb_setup.preload(self.plan["printer"])
+        gdb_setup.preload(self.plan)
         gdb.execute("set args " + shlex.join(self.plan["args"]))
         self.stopped = self.ended = False
         gdb.execute("run")

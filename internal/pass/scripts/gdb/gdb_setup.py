@@ -3,28 +3,31 @@
 import importlib
 import os
 import re
+import shlex
 import sys
 
 import gdb
 import gdb_commands
 import gdb_containers
 import gdb_ir
+import gdb_origin
 import gdb_stubs
 import gdb_symbols
 import gdb_types
 from client import get_plan
 from common import PREFIX
 from ir_kinds import CRASH_SIGNALS, frame_that_matters, is_plugin
-from messages import Entry
+from messages import Plan
 
 MAX_FRAMES = 200
 LLVM_PROGRAMS = {os.path.realpath(f"{PREFIX}/bin/{name}") for name in ("opt", "llc", "clang")}
-WRAPPER = "env LD_PRELOAD="
+WRAPPER = "/usr/bin/env -- "
 
 
-def preload(printer: Entry) -> None:
-    gdb_ir.printer = printer
-    gdb.execute(f"set exec-wrapper {WRAPPER}{printer['library']}")
+def preload(plan: Plan) -> None:
+    if plan["printer"]["library"]:
+        gdb_ir.printer, gdb_origin.origin = plan["printer"], plan["origin"]
+        gdb.execute(f"set exec-wrapper {WRAPPER}{shlex.join(plan['env'])}")
 
 
 def on_new_objfile(event: gdb.NewObjFileEvent) -> None:
@@ -36,14 +39,17 @@ def on_new_objfile(event: gdb.NewObjFileEvent) -> None:
     if event.new_objfile.filename != gdb.current_progspace().filename or os.environ.get("TCB_PROGRAM"):
         return
     if os.path.realpath(event.new_objfile.filename or "") in LLVM_PROGRAMS:
-        preload(get_plan("printer")["printer"])
+        preload(get_plan("printer"))
     elif WRAPPER in (gdb.execute("show exec-wrapper", to_string=True) or ""):
         gdb.execute("unset exec-wrapper")
 
 
 def on_stop(event: gdb.StopEvent) -> None:
-    if not isinstance(event, gdb.SignalEvent) or event.stop_signal not in CRASH_SIGNALS:
-        return
+    if isinstance(event, gdb.SignalEvent) and event.stop_signal in CRASH_SIGNALS:
+        select_own_frame(f"led to this {event.stop_signal}")
+
+
+def select_own_frame(remark: str) -> None:
     frames = [gdb.newest_frame()]
     while len(frames) < MAX_FRAMES and (older := frames[-1].older()):
         frames.append(older)
@@ -55,7 +61,7 @@ def on_stop(event: gdb.StopEvent) -> None:
         return frame.name() or "", symtab.fullname() if symtab else "", in_plugin
 
     if chosen := frame_that_matters([summary(frame) for frame in frames]):
-        print(f"tcb: frame {chosen} led to this {event.stop_signal}:")
+        print(f"tcb: frame {chosen} {remark}:")
         gdb.execute(f"frame {chosen}")
 
 

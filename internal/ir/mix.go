@@ -1,0 +1,131 @@
+package ir
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var (
+	attachment = regexp.MustCompile(`,? ![-\w.]+ !\d+`)
+	// Only debug information and hints are calls with metadata by number.
+	metadataCall = regexp.MustCompile(`^(#dbg_|(tail )?call void @llvm\.(dbg\.|experimental\.noalias\.))`)
+	group        = regexp.MustCompile(`^attributes #\d+ = \{ (.*) \}$`)
+	debugInfo    = regexp.MustCompile(`,? !dbg !\d+`)
+)
+
+// WithoutMetadata leaves the metadata out of a line, and returns nothing for one that has no other purpose.
+func WithoutMetadata(line string) string {
+	if !strings.ContainsAny(line, "!") {
+		return line
+	}
+	if metadataCall.MatchString(line) {
+		return ""
+	}
+	return attachment.ReplaceAllString(line, "")
+}
+
+// WithoutDebugInfo is like WithoutMetadata, but keeps all that is not for a debugger.
+func WithoutDebugInfo(line string) string {
+	if !strings.ContainsAny(line, "!") {
+		return line
+	}
+	if strings.HasPrefix(line, "#dbg_") || strings.Contains(line, "call void @llvm.dbg.") {
+		return ""
+	}
+	return debugInfo.ReplaceAllString(line, "")
+}
+
+// portable returns the module's globals, types and functions with nothing in them that another module numbers differently.
+func (m Module) portable() (items Module) {
+	groups := map[string]string{}
+	for _, item := range m {
+		if match := group.FindStringSubmatch(item.Line); match != nil {
+			groups[item.Name] = match[1]
+		}
+	}
+	for _, item := range m {
+		if item.Name != "" && strings.Contains("@%$", item.Name[:1]) {
+			items = append(items, item.Map(func(line string) string {
+				if line = WithoutMetadata(line); strings.Contains(line, " #") {
+					return Rename(line, groups)
+				}
+				return line
+			}))
+		}
+	}
+	return items
+}
+
+// Mixer makes modules that have some of a pass's changes.
+type Mixer struct {
+	// Functions are the names of those that both modules define, and differently.
+	Functions []string
+	before    map[string]Item
+	// after also has what the pass removed.
+	after Module
+}
+
+// NewMixer fails if a function's parameters have changed, since its old callers would then not fit it.
+func NewMixer(before, after Module) (Mixer, bool) {
+	old, now := before.portable(), after.portable().ByName()
+	m := Mixer{before: old.ByName(), after: slices.Clone(after)}
+	for _, item := range old {
+		switch other, kept := now[item.Name]; {
+		case !kept && item.Name[0] == '%':
+			m.after = slices.Insert(m.after, max(0, slices.IndexFunc(m.after, func(i Item) bool { return i.Name != "" })), item)
+		case !kept:
+			m.after = append(m.after, item)
+		case item.Blocks == nil || other.Blocks == nil || item.String() == other.String():
+		case parameterCount(item) != parameterCount(other):
+			return m, false
+		default:
+			m.Functions = append(m.Functions, item.Name)
+		}
+	}
+	return m, true
+}
+
+func parameterCount(f Item) int {
+	return strings.Count(f.Line[strings.Index(f.Line, f.Name):f.EndOfParameters()], "%")
+}
+
+// EndOfParameters is the index in a function's Line after its closing parenthesis.
+func (f Item) EndOfParameters() int {
+	start := strings.Index(f.Line, f.Name+"(") + len(f.Name)
+	return start + Balanced(f.Line[start:])
+}
+
+// Balanced returns the length of a text's start, up to the end of its first pair of brackets.
+func Balanced(text string) int {
+	depth, quoted := 0, false
+	for i, c := range []byte(text) {
+		switch {
+		case c == '"':
+			quoted = !quoted
+		case quoted:
+		case strings.IndexByte("([{<", c) >= 0:
+			depth++
+		case strings.IndexByte(")]}>", c) >= 0:
+			if depth--; depth == 0 {
+				return i + 1
+			}
+		}
+	}
+	return len(text)
+}
+
+// With returns the module in which only the first of the Functions are changed.
+func (m Mixer) With(count int) Module {
+	restored := map[string]bool{}
+	for _, name := range m.Functions[count:] {
+		restored[name] = true
+	}
+	mixed := slices.Clone(m.after)
+	for i, item := range mixed {
+		if restored[item.Name] {
+			mixed[i] = m.before[item.Name]
+		}
+	}
+	return mixed
+}

@@ -1,0 +1,50 @@
+// Runs code in a copy of the process, where it can do no harm.
+#pragma once
+#include <cerrno>
+#include <csignal>
+#include <fcntl.h>
+#include <link.h>
+#include <sched.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+// Returns zeroed memory that children share with their parent.
+template <typename T> static T *sharedWithChildren() {
+  return static_cast<T *>(mmap(nullptr, sizeof(T), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
+}
+
+// Breakpoints are private copies of code pages. Dropping those brings back the file's.
+static int dropBreakpoints(dl_phdr_info *Object, size_t, void *) {
+  for (int I = 0; I < Object->dlpi_phnum; ++I) {
+    const auto &Segment = Object->dlpi_phdr[I];
+    unsigned long Start = Object->dlpi_addr + Segment.p_vaddr, Slack = Start % getpagesize();
+    if (Segment.p_type == PT_LOAD && (Segment.p_flags & (PF_X | PF_W)) == PF_X)
+      syscall(SYS_madvise, Start - Slack, Segment.p_memsz + Slack, MADV_DONTNEED);
+  }
+  return 0;
+}
+
+// Waits until the child has done the work, or has crashed.
+template <typename Work> static void inChild(Work Do) {
+  int SavedErrno = errno;
+  // Untraced and with no exit signal, so that neither a debugger nor opt notices the child.
+  long Child = syscall(SYS_clone, CLONE_UNTRACED, 0, 0, 0, 0);
+  if (Child == 0) {
+    dl_iterate_phdr(dropBreakpoints, nullptr);
+    // LLVM's handlers would print a stack and delete opt's output file.
+    for (int Signal = 1; Signal < 32; ++Signal)
+      signal(Signal, SIG_DFL);
+    prctl(PR_SET_DUMPABLE, 0);
+    int Nowhere = open("/dev/null", O_RDWR);
+    for (int Stream = 0; Stream <= 2; ++Stream)
+      dup2(Nowhere, Stream);
+    Do();
+    _exit(0);
+  }
+  while (Child > 0 && syscall(SYS_wait4, Child, 0, __WALL, 0) < 0 && errno == EINTR) {
+  }
+  errno = SavedErrno;
+}
