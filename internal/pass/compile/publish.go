@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"debug/elf"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -21,6 +22,8 @@ type Library struct {
 	// Path is in the session, and is never reused for other content. Name is its file name, after a directory if another has the same.
 	Path, Name string
 	SHA256     string
+	// Built is where the build system put it. It is empty for a library that tcb did not build.
+	Built string
 }
 
 // publish copies those of some files that are shared libraries to a directory of their own, where a later build cannot
@@ -43,7 +46,7 @@ func publish(view memo.View, paths []string, trace *memo.Trace) ([]Library, erro
 		if soname, _ := file.DynString(elf.DT_SONAME); len(soname) == 1 && strings.HasPrefix(name, soname[0]+".") {
 			name = soname[0]
 		}
-		library := Library{Path: path, Name: name, SHA256: fmt.Sprintf("%x", sha256.Sum256(content))}
+		library := Library{Path: path, Built: path, Name: name, SHA256: fmt.Sprintf("%x", sha256.Sum256(content))}
 		// A build may copy its library to a second place.
 		if !slices.ContainsFunc(libraries, func(other Library) bool { return other.Name == name && other.SHA256 == library.SHA256 }) {
 			libraries, contents = append(libraries, library), append(contents, content)
@@ -66,6 +69,25 @@ func publish(view memo.View, paths []string, trace *memo.Trace) ([]Library, erro
 		}
 	}
 	return libraries, nil
+}
+
+// LinkBack makes the libraries reachable where they were built, for a project's tests, and returns the build directory.
+// A build that was not repeated has left no libraries there.
+func LinkBack(view memo.View, libraries []Library) (string, error) {
+	root, dir, err := view.Root(buildDir)
+	if err != nil {
+		return "", err
+	}
+	defer root.Close()
+	for _, library := range libraries {
+		if rest, ok := strings.CutPrefix(library.Built, buildDir+"/"); ok {
+			name := filepath.Join(dir, rest)
+			if err := errors.Join(root.MkdirAll(filepath.Dir(name), 0o755), root.RemoveAll(name), root.Symlink(library.Path, name)); err != nil {
+				return "", err
+			}
+		}
+	}
+	return buildDir, nil
 }
 
 // distinctDir names a library's directory by what sets it apart from those of its namesakes.

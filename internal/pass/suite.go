@@ -1,0 +1,66 @@
+package pass
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/tcb-dev/tcb/internal/pass/compile"
+)
+
+// Suite is a job that is ready for many runs of opt or llc, whose command lines come from tests.
+type Suite struct {
+	Catalogue
+	Built compile.Result
+	// BuildDir holds what a project's build system has generated.
+	BuildDir string
+
+	job     *Job
+	watcher string
+}
+
+// PrepareSuite builds all of the source, and lists its passes.
+func (j *Job) PrepareSuite(ctx context.Context) (s Suite, err error) {
+	s.job = j
+	j.prepareProbe()
+	watcher := ahead(j, j.watcher)
+	if s.Built, _, err = j.Compile(ctx, j.Session.Host.UI, nil); err != nil {
+		return s, err
+	}
+	if s.Catalogue, err = j.Discover(ctx, s.Built, nil); err != nil {
+		return s, err
+	}
+	if err := s.clash(); err != nil {
+		return s, err
+	}
+	if s.watcher, err = watcher(); err != nil {
+		return s, err
+	}
+	s.BuildDir, err = compile.LinkBack(j.view(), s.Built.Libraries)
+	return s, err
+}
+
+// Watch returns a plan's command line, changed so that the program records in a file which of the plan's passes it runs.
+// Once the program has ended, outcomes reads that record.
+func (s Suite) Watch(plan Plan, file string) (command []string, outcomes func() []Outcome, err error) {
+	w, view := watchFor(plan), s.job.view()
+	outcomes = func() (all []Outcome) {
+		hits, _ := view.ReadFile(file+".hits", nil)
+		for _, pass := range plan.Passes {
+			all = append(all, w.outcome(pass, string(hits), true))
+		}
+		return all
+	}
+	command = slices.Concat([]string{"/usr/bin/env", "TCB_WATCH=" + file, plan.Program}, loadFirst(plan.Program, slices.Clone(plan.Args), s.watcher))
+	return command, outcomes, errors.Join(view.WriteFile(file, w.list(), 0o644), view.WriteFile(file+".hits", nil, 0o644))
+}
+
+// PipelineNames lists the passes that a value of -passes names, and reports whether it holds a standard pipeline such as default<O2>.
+// A value with bad syntax names none.
+func PipelineNames(value string) (named []string, standard bool) {
+	pipeline, _ := parsePipeline([]string{value})
+	return namedPasses(pipeline), slices.ContainsFunc(names(pipeline), standardPipeline.MatchString)
+}
+
+// ReplaceFile writes a file on the host at once. A file that exists keeps its mode, and the links that lead to it.
+func ReplaceFile(path string, content []byte) error { return replaceFile(path, content, 0o666) }
