@@ -49,11 +49,11 @@ func Run(ctx context.Context, u *ui.UI, request Request, show func(Report) error
 		last = &runner{Request: request, ui: u}
 		last.Update = request.Update && i == 0
 		suite, err := last.run(ctx, toolchain)
-		if !request.Debug || err != nil {
+		// The debugger needs the session in which the test failed.
+		if !request.Debug || err != nil || ctx.Err() != nil {
 			last.closeInto(&err)
 		}
 		if ctx.Err() != nil {
-			last.closeInto(&err)
 			return ctx.Err()
 		}
 		if err != nil {

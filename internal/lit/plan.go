@@ -59,7 +59,7 @@ func (l loader) plan(c call, testLoads bool) (plan, error) {
 	if err := p.chooseNamed(); err != nil {
 		return plan{}, err
 	}
-	if !testLoads {
+	if !testLoads && len(libraries) == 0 {
 		p.chooseUnnamed()
 	}
 	if err := p.addHooks(); err != nil {
@@ -171,6 +171,9 @@ func (p *planner) chooseNamed() error {
 	return nil
 }
 
+// backEndParts are the options by which llc takes a register allocator or a scheduler, which a plugin may supply.
+var backEndParts = []string{"regalloc", "misched", "pre-RA-sched"}
+
 // mayRunUnnamed reports whether the command may reach a plugin in a way that its list of passes does not show: by a name with
 // parameters, or as a part of the back end.
 func (p *planner) mayRunUnnamed(plugin discover.Plugin) bool {
@@ -179,7 +182,8 @@ func (p *planner) mayRunUnnamed(plugin discover.Plugin) bool {
 	case registered == nil:
 		return false
 	case p.result.manager == discover.Legacy:
-		return len(registered.Passes) == 0 && registered.Hook == nil
+		choosesPart := slices.ContainsFunc(p.flags, func(flag string) bool { return slices.Contains(backEndParts, flag) })
+		return choosesPart && (plugin.UsesTarget || len(registered.Passes) == 0)
 	case registered.Parses && len(registered.Passes)+len(registered.Patterns) == 0:
 		return len(p.named) > 0
 	}
@@ -196,8 +200,8 @@ func (p *planner) chooseUnnamed() {
 	own := p.own()
 	for _, plugin := range own {
 		hooks := hookOf(plugin, p.result.manager) != nil
-		isOnly := len(own) == 1 && plugin.Registered[discover.Frontend] == nil && (p.call.program == "opt" || plugin.UsesTarget && plugin.Registered[discover.Legacy] != nil)
-		if isOnly || p.standard && hooks || p.mayRunUnnamed(plugin) {
+		fitsProgram := p.call.program == "opt" && plugin.Registered[discover.Frontend] == nil || plugin.UsesTarget && plugin.Registered[discover.Legacy] != nil
+		if len(own) == 1 && fitsProgram || p.standard && hooks || p.mayRunUnnamed(plugin) {
 			p.choose(plugin)
 		}
 	}

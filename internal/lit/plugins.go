@@ -107,10 +107,11 @@ func (l loader) resolve(c call, name string) (plugin discover.Plugin, note strin
 	switch {
 	case path == onlyPlugin:
 		matches, name = l.own(), "%plugin"
-	case len(matches) > 0:
-	case (session.InImage(path) || session.Within(path, session.Work)) && l.exists(path):
+	// A file that the test made is named after %t, and so after the test.
+	case (len(matches) == 0 || strings.Contains(filepath.Base(path), ".tmp")) && session.InImage(path) && l.exists(path):
 		plugin.Path = path
 		return plugin, "", nil
+	case len(matches) > 0:
 	case l.unnamed:
 		matches = l.own()
 		note = fmt.Sprintf("the tests load %s, so they get the plugin that tcb built in its place; if it is another plugin, give it with --load", filepath.Base(name))

@@ -1,6 +1,7 @@
 package lit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -65,7 +66,10 @@ func (r *runner) settle(updates []update, results []Result) (err error) {
 			r.ui.Note("updated %s", r.name(u.path))
 			continue
 		}
-		r.ui.Note("%s is not updated: it does not pass with the generated CHECK lines", r.name(u.path))
+		if i >= 0 && results[i].Status.Failed() {
+			results[i].Reason = cmp.Or(results[i].Reason, "this is the result with the generated CHECK lines; the file is left as it was")
+		}
+		r.ui.Note("%s is not updated: it has not passed with the generated CHECK lines", r.name(u.path))
 		if failure := pass.ReplaceFile(u.path, []byte(u.before)); failure != nil {
 			err = errors.Join(err, fmt.Errorf("cannot restore %s: %w", r.name(u.path), failure))
 		}

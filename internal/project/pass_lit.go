@@ -98,9 +98,12 @@ func (p *Project) splitTestArgs(args []string) (sources, paths []string) {
 	}
 	source, err := compile.FindSource(p.Dir, args[:1])
 	isTest := lit.IsTest(p.Abs(args[0]))
-	// A directory of tests may have a CMakeLists.txt too.
-	isFolder := err != nil || slices.Contains(testFolders, filepath.Base(source.Paths[0])) && source.Paths[0] != p.Root
-	if isTest || isFolder && (len(p.file.Pass.Source) > 0 || p.fileErr != nil) {
+	isPath := err != nil && isTest
+	if len(p.file.Pass.Source) > 0 || p.fileErr != nil {
+		// A directory of tests may have a CMakeLists.txt too.
+		isPath = err != nil || isTest || slices.Contains(testFolders, filepath.Base(source.Paths[0])) && source.Paths[0] != p.Root
+	}
+	if isPath {
 		return nil, args
 	}
 	return args[:1], args[1:]

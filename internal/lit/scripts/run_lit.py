@@ -20,8 +20,8 @@ from typing import Any
 sys.path.insert(0, os.path.dirname(os.path.realpath("/opt/llvm/bin/lit")))
 
 import lit.discovery  # type: ignore[import-not-found]
-import lit.main  # type: ignore[import-not-found]
 import lit.Test  # type: ignore[import-not-found]
+from lit.main import main  # type: ignore[import-not-found]
 
 HERE = Path(__file__).parent
 PLAN = json.loads(Path(sys.argv.pop(1)).read_text())
@@ -166,4 +166,4 @@ def find_chosen_tests(lit_config: Any, _inputs: list[str], *options: Any) -> lis
 
 if __name__ == "__main__":
     lit.discovery.find_tests_for_inputs = find_chosen_tests
-    lit.main.main()
+    main()
