@@ -110,7 +110,7 @@ func (r *runner) generate(ctx context.Context, test listed, before text) (text, 
 		return "", err
 	}
 	if !generatedCheck.Match(generated) {
-		return "", cannotUpdate("%s found no function to check; it needs a line such as: ; RUN: opt -passes=NAME -S %%s | FileCheck %%s", script)
+		return "", cannotUpdate("%s found no function in what the RUN lines print; it can check only IR, machine IR, assembly or the result of an analysis", script)
 	}
 	return before.takeChecks(text(generated)), nil
 }

@@ -26,7 +26,8 @@ from lit.main import main  # type: ignore[import-not-found]
 HERE = Path(__file__).parent
 PLAN = json.loads(Path(sys.argv.pop(1)).read_text())
 UNSAFE = re.compile(r"[^\w./+-]", re.ASCII)
-TOOL_DIR = "(?:" + "|".join(re.escape(d) for d in ("/opt/llvm/bin", os.path.realpath("/opt/llvm/bin"))) + ")/+"
+# Where a suite's configuration may find LLVM's programs.
+TOOL_DIR = rf"(?<![\w./-])(?:/opt/llvm/bin|{re.escape(os.path.realpath('/opt/llvm/bin'))}|/usr/bin)/+"
 
 find_tests = lit.discovery.find_tests_for_inputs
 
