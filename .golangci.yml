@@ -56,6 +56,18 @@ linters:
             - github.com/tcb-dev/tcb/internal/workdir
           deny:
             - pkg: github.com/tcb-dev/tcb
+        lit:
+          files: ["**/internal/lit/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/tcb-dev/tcb/images
+            - github.com/tcb-dev/tcb/toolchains
+            - github.com/tcb-dev/tcb/internal/memo
+            - github.com/tcb-dev/tcb/internal/pass
+            - github.com/tcb-dev/tcb/internal/session
+            - github.com/tcb-dev/tcb/internal/ui
+          deny:
+            - pkg: github.com/tcb-dev/tcb
         project:
           files: ["**/internal/project/*.go", "!$test"]
           list-mode: lax
@@ -65,6 +77,7 @@ linters:
             - github.com/tcb-dev/tcb/internal/abi
             - github.com/tcb-dev/tcb/internal/apt
             - github.com/tcb-dev/tcb/internal/debugger
+            - github.com/tcb-dev/tcb/internal/lit
             - github.com/tcb-dev/tcb/internal/ndk
             - github.com/tcb-dev/tcb/internal/pass
             - github.com/tcb-dev/tcb/internal/remotecache

@@ -13,7 +13,7 @@ import (
 
 func passCommand(u *ui.UI) *cobra.Command {
 	return group(u, "pass", "Build, run, debug and check LLVM passes", passBuildCommand(u), passRunCommand(u), passDebugCommand(u),
-		passExecCommand(u), passBisectCommand(u), passReduceCommand(u), passCheckCommand(u))
+		passExecCommand(u), passBisectCommand(u), passReduceCommand(u), passTestCommand(u), passCheckCommand(u))
 }
 
 // bindPassSource binds the flags that say how a pass is compiled.

@@ -117,8 +117,8 @@ func TestFirstBadTakesFewTries(t *testing.T) {
 func TestDifference(t *testing.T) {
 	original := behaviour{stdout: []byte("a\nb\n")}
 	for want, now := range map[string]behaviour{
-		"":                                         {stdout: []byte("a\nb\n")},
-		`line 2 of its stdout is "c", not "b"`:     {stdout: []byte("a\nc\n")},
+		"":                                     {stdout: []byte("a\nb\n")},
+		`line 2 of its stdout is "c", not "b"`: {stdout: []byte("a\nc\n")},
 		`line 2 of its stdout is missing, not "b"`: {stdout: []byte("a\n")},
 		`line 1 of its stderr is "x", not missing`: {stdout: []byte("a\nb\n"), stderr: []byte("x")},
 		"its exit code is 3, not 0":                {status: 3},
@@ -150,7 +150,9 @@ func TestLargeGraphShowsWhatChanged(t *testing.T) {
 	for i := range 500 {
 		before.Blocks = append(before.Blocks, ir.Block{Label: "b" + strconv.Itoa(i), Instructions: []string{"br label %b" + strconv.Itoa(i+1)}})
 	}
-	after := before.Map(func(line string) string { return strings.Replace(line, "br label %b301", `br label %b301, !x "<b>&\N"`, 1) })
+	after := before.Map(func(line string) string {
+		return strings.Replace(line, "br label %b301", `br label %b301, !x "<b>&\N"`, 1)
+	})
 	dot := graph(after, before, added)
 	for _, part := range []string{`"4 of 500 blocks"`, "299 -> 300;\n300 -> 301;", `&#34;&lt;b&gt;&amp;\\N&#34;`} {
 		if !strings.Contains(dot, part) {

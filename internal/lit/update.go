@@ -48,7 +48,7 @@ func (r *runner) update(ctx context.Context) (updates []update, err error) {
 		case after == before:
 			r.ui.Note("%s is up to date", name)
 		default:
-			if err := pass.ReplaceFile(test.Path, []byte(after)); err != nil {
+			if err := pass.ReplaceFile(test.Path, []byte(after), 0o666); err != nil {
 				return updates, fmt.Errorf("cannot update %s: %w", name, err)
 			}
 			updates = append(updates, update{test.Path, before})
@@ -70,7 +70,7 @@ func (r *runner) settle(updates []update, results []Result) (err error) {
 			results[i].Reason = cmp.Or(results[i].Reason, "this is the result with the generated CHECK lines; the file is left as it was")
 		}
 		r.ui.Note("%s is not updated: it has not passed with the generated CHECK lines", r.name(u.path))
-		if failure := pass.ReplaceFile(u.path, []byte(u.before)); failure != nil {
+		if failure := pass.ReplaceFile(u.path, []byte(u.before), 0o666); failure != nil {
 			err = errors.Join(err, fmt.Errorf("cannot restore %s: %w", r.name(u.path), failure))
 		}
 	}

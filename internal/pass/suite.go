@@ -36,14 +36,14 @@ func (j *Job) PrepareSuite(ctx context.Context) (s Suite, err error) {
 	if s.watcher, err = watcher(); err != nil {
 		return s, err
 	}
-	s.BuildDir, err = compile.LinkBack(j.view(), s.Built.Libraries)
+	s.BuildDir, err = compile.LinkBack(j.View(), s.Built.Libraries)
 	return s, err
 }
 
 // Watch returns a plan's command line, changed so that the program records in a file which of the plan's passes it runs.
 // Once the program has ended, outcomes reads that record.
 func (s Suite) Watch(plan Plan, file string) (command []string, outcomes func() []Outcome, err error) {
-	w, view := watchFor(plan), s.job.view()
+	w, view := watchFor(plan), s.job.View()
 	outcomes = func() (all []Outcome) {
 		hits, _ := view.ReadFile(file+".hits", nil)
 		for _, pass := range plan.Passes {
@@ -61,6 +61,3 @@ func PipelineNames(value string) (named []string, standard bool) {
 	pipeline, _ := parsePipeline([]string{value})
 	return namedPasses(pipeline), slices.ContainsFunc(names(pipeline), standardPipeline.MatchString)
 }
-
-// ReplaceFile writes a file on the host at once. A file that exists keeps its mode, and the links that lead to it.
-func ReplaceFile(path string, content []byte) error { return replaceFile(path, content, 0o666) }

@@ -28,6 +28,7 @@ type Pass struct {
 	Input                  any
 	Function, Debugger, In string
 	Sanitize               bool
+	Test                   []string
 	// Link and ProgramArgs are for the program that the input becomes.
 	Link        []string
 	ProgramArgs []string `toml:"program-args"`
