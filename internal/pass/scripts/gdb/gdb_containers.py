@@ -1,15 +1,88 @@
-"""Show the contents of LLVM's containers. These printers only read memory."""
+"""Show LLVM's strings, containers and APInt in gdb. These printers only read memory."""
 
-import re
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Iterator
 
 import gdb
+import layouts
 from gdb_types import complete
+from layouts import NOT_INITIALISED, NotInitialised, UnknownLayout
 
-Children = Iterator[tuple[str, gdb.Value]]
-# A larger size means that the container is not constructed yet.
-MAX_SIZE = 1 << 28
+
+class Type:
+    """gdb's side of layouts.Type."""
+
+    def __init__(self, type_: gdb.Type) -> None:
+        self.type = type_.strip_typedefs().unqualified()
+
+    def name(self) -> str:
+        return self.type.name or ""
+
+    def size(self) -> int:
+        return int(self.type.sizeof)
+
+    def is_pointer(self) -> bool:
+        return bool(self.type.code == gdb.TYPE_CODE_PTR)
+
+    def is_integer(self) -> bool:
+        return self.type.code in (gdb.TYPE_CODE_INT, gdb.TYPE_CODE_CHAR)
+
+    def argument(self, number: int) -> "Type":
+        try:
+            argument = complete(self.type.template_argument(number))
+        except RuntimeError:
+            raise UnknownLayout from None
+        # The members of a DenseMap's bucket are those of its base.
+        if Type(argument).name().startswith("llvm::detail::DenseMapPair<"):
+            for base in argument.strip_typedefs().fields():
+                complete(base.type)
+        return Type(argument)
+
+    def at(self, address: int) -> "Object":
+        return Object(gdb.Value(address).cast(self.type.pointer()).dereference())
+
+
+class Object:
+    """gdb's side of layouts.Object."""
+
+    def __init__(self, value: gdb.Value) -> None:
+        self.value = value
+
+    def type(self) -> Type:
+        return Type(complete(self.value.type))
+
+    def address(self) -> int:
+        if self.value.address is None:
+            raise UnknownLayout
+        return int(self.value.address)
+
+    def has(self, member: str) -> bool:
+        try:
+            self[member]
+        except UnknownLayout:
+            return False
+        return True
+
+    def __getitem__(self, member: str) -> "Object":
+        try:
+            complete(self.value.type)
+            return Object(self.value[member])
+        except gdb.error:
+            raise UnknownLayout from None
+
+    def __int__(self) -> int:
+        try:
+            return int(self.value) % (1 << 8 * int(self.value.type.sizeof))
+        except gdb.error:
+            raise UnknownLayout from None
+
+    def fingerprint(self) -> str:
+        return str(self.value.format_string(raw=True, symbols=False))
+
+    def read(self, address: int, size: int) -> bytes:
+        try:
+            return bytes(gdb.selected_inferior().read_memory(address, size))
+        except gdb.error:
+            raise NotInitialised from None
 
 
 class Text:
@@ -17,136 +90,76 @@ class Text:
         self.data, self.length = data.cast(gdb.lookup_type("char").pointer()), length
 
     def to_string(self) -> object:
-        if self.length > MAX_SIZE:
-            return "<not initialised>"
+        if self.length > layouts.MAX_SIZE:
+            return NOT_INITIALISED
         return self.data.lazy_string(length=self.length) if self.length else ""
 
     def display_hint(self) -> str:
         return "string"
 
 
-class Sequence:
-    def __init__(self, name: str, first: gdb.Value, size: int) -> None:
-        self.name, self.first, self.size = name, first, size
-        if size:
-            complete(first.type.strip_typedefs().target())
+class Plain:
+    def __init__(self, text: str) -> None:
+        self.text = text
 
     def to_string(self) -> str:
-        return f"{self.name} of length {self.size}" if self.size <= MAX_SIZE else "<not initialised>"
-
-    def children(self) -> Children:
-        for i in range(self.size if self.size <= MAX_SIZE else 0):
-            yield f"[{i}]", self.first[i]
-
-    def display_hint(self) -> str:
-        return "array"
+        return self.text
 
 
-def sentinels(key: gdb.Type) -> Callable[[gdb.Value], bool] | None:
-    """A test for the keys that mark empty and erased buckets, where DenseMapInfo's are known."""
-    key = key.strip_typedefs()
-    bits = 8 * key.sizeof
-    if key.code == gdb.TYPE_CODE_PTR:
-        # -1 and -2, shifted by the pointee's alignment.
-        return lambda k: int(k) % 2**bits >= 2**bits - (2 << 12)
-    if key.code in (gdb.TYPE_CODE_INT, gdb.TYPE_CODE_CHAR):
-        if not key.is_signed or bits == 8:
-            return lambda k: int(k) % 2**bits >= 2**bits - 2
-        top = 2 ** (bits - 1) - 1
-        erased = top - 1 if key.name == "long" else -top - 1
-        return lambda k: int(k) in (top, erased)
-    if key.tag == "llvm::StringRef":
-        return lambda k: int(k["Data"]) >= 2**64 - 2
-    if (key.tag or "").startswith("std::pair<"):
-        first, second = sentinels(key.template_argument(0)), sentinels(key.template_argument(1))
-        if first and second:
-            return lambda k: first(k["first"]) and second(k["second"])
-    return None
+class Container:
+    """Reads nothing before to_string, which is where gdb first tells whether it prints a backtrace."""
 
-
-class Map:
-    def __init__(self, value: gdb.Value, buckets: gdb.Value, count: int, bits: gdb.Value | None = None) -> None:
-        """Since LLVM 23, an array of bits tells which buckets are used."""
-        self.value, self.buckets, self.count, self.bits = value, buckets, count, bits
-        self.size = int(value["NumEntries"])
-        self.sane = self.size <= count <= MAX_SIZE and count & (count - 1) == 0
+    def __init__(self, value: gdb.Value, template: str) -> None:
+        self.value, self.template = value, template
+        self.contents: layouts.Contents | None = None
 
     def to_string(self) -> str:
-        return f"DenseMap with {self.size} entries" if self.sane else "<not initialised>"
+        is_summary = gdb.print_options()["summary"]
+        # The other layouts may need types that gdb has not read yet.
+        if is_summary and self.template not in layouts.ARRAYS:
+            return "..."
+        try:
+            contents = layouts.contents(Object(self.value))
+        except NotInitialised:
+            return NOT_INITIALISED
+        except UnknownLayout:
+            return "..." if is_summary else str(self.value.format_string(raw=True))
+        if contents.size and not is_summary:
+            self.contents = contents
+        return contents.title()
 
-    def used(self) -> list[int]:
-        for base in complete(self.buckets.type.strip_typedefs().target()).fields():
-            complete(base.type)
-        if self.bits is not None:
-            return [i for i in range(self.count) if int(self.bits[i // 32]) >> i % 32 & 1]
-        key = self.buckets[0]["first"]
-        if (unused := sentinels(key.type)) is not None:
-            found = [i for i in range(self.count) if not unused(self.buckets[i]["first"])]
-            if len(found) == self.size:
-                return found
-        # With any other key, the empty buckets are those that are alike, since real keys are all different.
-        keys = [self.buckets[i]["first"].format_string(raw=True, symbols=False) for i in range(self.count)]
-        from collections import Counter
-
-        times = Counter(keys)
-        return [i for i, text in enumerate(keys) if times[text] == 1]
-
-    def children(self) -> Children:
-        for i in self.used() if self.sane and self.size else ():
-            yield "key", self.buckets[i]["first"]
-            yield "value", self.buckets[i]["second"]
+    def children(self) -> Iterator[tuple[str, gdb.Value | str]]:
+        try:
+            for i, (key, element) in enumerate(self.contents.elements() if self.contents else ()):
+                if key is not None:
+                    yield "key", key if isinstance(key, str) else value_of(key)
+                yield f"[{i}]", value_of(element)
+        except (NotInitialised, UnknownLayout):
+            return
 
     def display_hint(self) -> str:
-        return "map"
+        return "map" if self.template.endswith("Map") else "array"
 
 
-def small_vector(value: gdb.Value) -> Sequence:
-    element = value.type.strip_typedefs().template_argument(0)
-    size = int(value["Size"]) if int(value["Size"]) <= int(value["Capacity"]) else MAX_SIZE + 1
-    return Sequence("SmallVector", value["BeginX"].cast(element.pointer()), size)
+def value_of(object_: layouts.Object) -> gdb.Value:
+    assert isinstance(object_, Object)
+    return object_.value
 
 
-def dense_map(value: gdb.Value) -> Map:
-    return Map(value, value["Buckets"], int(value["NumBuckets"]), value["Used"] if value.type.strip_typedefs().has_key("Used") else None)
-
-
-def small_dense_map(value: gdb.Value) -> Map:
-    type_ = value.type.strip_typedefs()
-    pointer = type_.template_argument(4).pointer()
-    storage = value["storage"].address
-    if value["storage"].type.strip_typedefs().has_key("Inline"):
-        inline, large = value["storage"]["Inline"], value["storage"]["Large"]
-        if int(value["Small"]):
-            return Map(value, storage.cast(pointer), int(type_.template_argument(2)), inline["Used"])
-        return Map(value, large["Buckets"], int(large["NumBuckets"]), large["Used"])
-    if int(value["Small"]):
-        return Map(value, storage.cast(pointer), int(type_.template_argument(2)))
-    large = storage.cast(pointer.pointer())
-    return Map(value, large[0], int((large + 1).cast(gdb.lookup_type("unsigned int").pointer())[0]))
-
-
-PRINTERS: dict[str, Callable[[gdb.Value], Any]] = {
-    "StringRef": lambda v: Text(v["Data"], int(v["Length"])),
-    "StringLiteral": lambda v: Text(v["Data"], int(v["Length"])),
-    "SmallString": lambda v: Text(v["BeginX"], int(v["Size"])),
-    "SmallVector": small_vector,
-    "SmallVectorImpl": small_vector,
-    "ArrayRef": lambda v: Sequence("ArrayRef", v["Data"], int(v["Length"])),
-    "MutableArrayRef": lambda v: Sequence("MutableArrayRef", v["Data"], int(v["Length"])),
-    "DenseMap": dense_map,
-    "SmallDenseMap": small_dense_map,
-}
-TAG = re.compile(r"llvm::(\w+)(<.*>)?")
-
-
-def lookup(value: gdb.Value) -> Any:
+def lookup(value: gdb.Value) -> Text | Plain | Container | None:
     try:
         if value.type.strip_typedefs().code in (gdb.TYPE_CODE_REF, gdb.TYPE_CODE_RVALUE_REF):
             value = value.referenced_value()
-        match = TAG.fullmatch(value.type.strip_typedefs().tag or "")
-        # A set's buckets have no value.
-        if match and match[1] in PRINTERS and "DenseSetEmpty" not in match[0]:
-            return PRINTERS[match[1]](value)
-    except (gdb.error, RuntimeError):
+        name = layouts.template_of(value.type.strip_typedefs().tag or "")
+        if name in layouts.STRINGS:
+            data, length = layouts.STRINGS[name]
+            return Text(value[data], int(value[length]))
+        if name == "APInt":
+            return Plain(layouts.ap_int(Object(value)))
+        if name in layouts.CONTAINERS:
+            return Container(value, name)
+    except NotInitialised:
+        return Plain(NOT_INITIALISED)
+    except (RuntimeError, UnknownLayout):
         pass  # gdb then prints the fields.
     return None

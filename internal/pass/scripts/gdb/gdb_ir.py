@@ -1,11 +1,13 @@
-"""Print LLVM's values, types, modules, metadata and loops as IR, and tell which IR function a frame works on."""
+"""Print LLVM's IR objects and pointers to them as IR, and tell which IR function a frame works on."""
 
 from collections.abc import Iterator
 from functools import cache
 
 import gdb
+import gdb_commands
 from gdb_process import loaded_address
-from ir_kinds import KINDS, PLACED, UNREADABLE, describe_call
+from ir_kinds import KINDS, PLACED, UNREADABLE, describe_call, lines_call
+from ir_lines import NULL, Lines
 from messages import Entry
 
 REFERENCES = (gdb.TYPE_CODE_REF, gdb.TYPE_CODE_RVALUE_REF)
@@ -13,6 +15,7 @@ MAX_FRAMES = 64
 
 # The function that prints IR, once its library is to be preloaded.
 printer: Entry | None = None
+lines = Lines()
 
 
 def base_of(type_: gdb.Type) -> tuple[int, int] | None:
@@ -69,9 +72,39 @@ class IRPrinter:
         return f"\n{text}" if "\n" in text else text.strip()
 
 
-def lookup(value: gdb.Value) -> IRPrinter | None:
+def fork_for_lines(socket_number: int) -> None:
+    gdb.parse_and_eval(lines_call(printer_address(gdb.selected_inferior().pid), socket_number))
+
+
+class PointerPrinter:
+    """Any pointer to a class of LLVM's. To learn whether that is IR, gdb must read its bases, which a backtrace should not wait for."""
+
+    def __init__(self, pointer: gdb.Value) -> None:
+        self.pointer = pointer
+
+    def to_string(self) -> str:
+        address = str(self.pointer.format_string(raw=True))
+        if gdb.print_options()["summary"] or not (found := base_of(self.pointer.type.strip_typedefs().target())):
+            return address
+        if not int(self.pointer):
+            return NULL
+        return f"{address} {lines.line(found[0], int(self.pointer) + found[1], fork_for_lines)}"
+
+
+def lookup_pointer(pointer: gdb.Value) -> PointerPrinter | None:
+    target = pointer.type.strip_typedefs().target().strip_typedefs()
+    if not (target.tag or "").startswith("llvm::") or pointer.is_optimized_out:
+        return None
+    # Without a printer, gdb's print also shows the pointer's type.
+    return None if gdb_commands.printing and not base_of(target) else PointerPrinter(pointer)
+
+
+def lookup(value: gdb.Value) -> IRPrinter | PointerPrinter | None:
     if not (pid := gdb.selected_inferior().pid):
         return None
+    if value.type.strip_typedefs().code == gdb.TYPE_CODE_PTR:
+        found_printer = lookup_pointer(value)
+        return found_printer if found_printer and printer_address(pid) else None
     found = locate(value, REFERENCES)
     return IRPrinter(*found) if found and printer_address(pid) else None
 
@@ -115,3 +148,5 @@ class InFunction(gdb.Function):
 
 
 InFunction("in_function")
+for event in (gdb.events.cont, gdb.events.inferior_call, gdb.events.memory_changed, gdb.events.exited):
+    event.connect(lines.forget)

@@ -3,9 +3,16 @@
 from typing import Any
 
 import lldb
-from ir_kinds import KINDS, PLACED, UNREADABLE, describe_call
+from ir_kinds import KINDS, PLACED, UNREADABLE, describe_call, lines_call
+from ir_lines import NULL, Lines
 
 MAX_FRAMES = 64
+# Has tcb drop the address that an editor's adapter puts before a summary.
+MARK = "\ufdd1"
+
+lines = Lines()
+# When the copy that prints the lines was forked.
+forked_at: tuple[int, int] | None = None
 
 
 def base_of(type_: Any) -> tuple[int, int] | None:
@@ -32,14 +39,20 @@ def locate(value: Any) -> tuple[int, int] | None:
     return (found[0], address + found[1]) if found and address not in (0, lldb.LLDB_INVALID_ADDRESS) else None
 
 
-def describe(frame: Any, kind: int, address: int, names_only: bool) -> str | None:
-    process = frame.GetThread().GetProcess()
-    target = process.GetTarget()
-    function = target.FindModule(lldb.SBFileSpec("ir_printer.so")).FindSymbol("tcb_describe").GetStartAddress().GetLoadAddress(target)
+def printer_address(target: Any) -> int:
+    return int(target.FindModule(lldb.SBFileSpec("ir_printer.so")).FindSymbol("tcb_describe").GetStartAddress().GetLoadAddress(target))
+
+
+def evaluate(frame: Any, expression: str) -> int:
     options = lldb.SBExpressionOptions()
     options.SetSuppressPersistentResult(True)
     options.SetTimeoutInMicroSeconds(0)
-    answer = frame.EvaluateExpression(describe_call(function, kind, address, names_only), options).GetValueAsUnsigned()
+    return int(frame.EvaluateExpression(expression, options).GetValueAsUnsigned())
+
+
+def describe(frame: Any, kind: int, address: int, names_only: bool) -> str | None:
+    process = frame.GetThread().GetProcess()
+    answer = evaluate(frame, describe_call(printer_address(process.GetTarget()), kind, address, names_only))
     error = lldb.SBError()
     length = process.ReadUnsignedFromMemory(answer, 8, error)
     if error.Fail() or length >= 1 << 63:
@@ -47,7 +60,37 @@ def describe(frame: Any, kind: int, address: int, names_only: bool) -> str | Non
     return str(process.ReadMemory(answer + 8, length, error).decode(errors="replace")) if length else ""
 
 
+def moment(process: Any) -> tuple[int, int]:
+    """Changes whenever the program runs, also for an expression."""
+    return process.GetUniqueID(), process.GetStopID(True)
+
+
+def pointer_summary(pointer: Any) -> str:
+    found = base_of(pointer.GetType().GetCanonicalType().GetPointeeType())
+    if not found:
+        return ""
+    if not (address := pointer.GetValueAsUnsigned()):
+        return NULL
+    process = pointer.GetProcess()
+
+    def fork(socket_number: int) -> None:
+        global forked_at
+        frame = process.GetSelectedThread().GetSelectedFrame()
+        started = evaluate(frame, lines_call(printer_address(process.GetTarget()), socket_number))
+        forked_at = moment(process)
+        if not started:
+            raise OSError("lldb cannot call a function here")
+
+    if forked_at != moment(process):
+        lines.forget()
+    return lines.line(found[0], address + found[1], fork)
+
+
 def ir_summary(value: Any, _: object) -> str:
+    """All of an object, or one line for a pointer."""
+    referent = value.Dereference() if value.GetType().IsReferenceType() else value
+    if referent.GetType().IsPointerType():
+        return pointer_summary(referent)
     frame = value.GetProcess().GetSelectedThread().GetSelectedFrame()
     found = locate(value)
     text = (found and describe(frame, *found, False) or UNREADABLE).strip("\n")
@@ -55,15 +98,9 @@ def ir_summary(value: Any, _: object) -> str:
 
 
 def brief_summary(value: Any, _: object) -> str:
-    """For an editor's narrow list of variables. The mark has tcb drop the address that the adapter puts first."""
-    null = value.GetType().IsPointerType() and not value.GetValueAsUnsigned()
-    return "\ufdd1" + ("nullptr" if null else ir_summary(value, _).strip())
-
-
-def string_summary(value: Any, _: object) -> str:
-    data, length = (value.GetChildMemberWithName(name).GetValueAsUnsigned() for name in ("Data", "Length"))
-    text = value.GetProcess().ReadMemory(data, min(length, 4096), lldb.SBError()) if length else b""
-    return "<not initialised>" if text is None else f'"{text.decode(errors="replace")}"'
+    """For an editor's narrow list of variables."""
+    text = ir_summary(value, _).strip()
+    return MARK + text if text else ""
 
 
 def in_function(thread: Any, name: str) -> bool:

@@ -11,6 +11,7 @@ sys.pycache_prefix = "/tcb/cache/derived/bytecode"
 
 import lldb
 import lldb_common
+import lldb_containers  # noqa: F401 (SETUP names its formatters)
 import lldb_gate
 import lldb_ir
 from client import get_plan, report
@@ -22,13 +23,18 @@ from messages import Entry, Plan, Status
 MAX_FRAMES = 200
 # Without arguments, whose summaries would be pages of IR.
 FRAME = r"frame #${frame.index}: {${module.file.basename}{\`${function.name}}}{ at ${line.file.basename}:${line.number}}\n"
+FORMATTERS = "lldb_pass.lldb_containers"
+STRINGS = "^llvm::(StringRef|StringLiteral|SmallString<[0-9]+>)$"
 SETUP = [
     *lldb_common.SETUP,
     "settings set target.prefer-dynamic-value no-dynamic-values",
     f'settings set frame-format "{FRAME}"',
     f'settings set frame-format-unique "{FRAME}"',
-    "type summary add --skip-pointers --python-function lldb_pass.lldb_ir.ir_summary --recognizer-function lldb_pass.lldb_ir.is_ir",
-    "type summary add --skip-pointers --python-function lldb_pass.lldb_ir.string_summary llvm::StringRef",
+    "type summary add --python-function lldb_pass.lldb_ir.ir_summary --recognizer-function lldb_pass.lldb_ir.is_ir",
+    f"type summary add --skip-pointers --python-function {FORMATTERS}.string_summary --regex {STRINGS}",
+    f"type summary add --python-function {FORMATTERS}.ap_int_summary llvm::APInt",
+    f"type summary add --expand --python-function {FORMATTERS}.container_summary --recognizer-function {FORMATTERS}.is_container",
+    f"type synthetic add --python-class {FORMATTERS}.Elements --recognizer-function {FORMATTERS}.is_container",
     "command script add --function lldb_pass.start tcb-start",
     "command script add --function lldb_pass.go tcb-go",
 ]
@@ -185,7 +191,7 @@ def go(debugger: Any, entry: str, _result: object, _: object) -> None:
     global plan
     plan = get_plan("plan")
     target = debugger.GetSelectedTarget()
-    # In an editor nobody types the star.
+    # An editor has little room, so it shows IR without the address.
     execute(debugger, "type summary delete lldb_pass.lldb_ir.is_ir")
     execute(debugger, "type summary add --python-function lldb_pass.lldb_ir.brief_summary --recognizer-function lldb_pass.lldb_ir.is_ir")
     set_breakpoints(target, stops_at_entry(target, "no" if entry == "auto" and plan["breaks"] else entry))

@@ -7,35 +7,57 @@
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/Instructions.h"
 #include "llvm/IR/Module.h"
+#include "llvm/IR/ModuleSlotTracker.h"
 #include "llvm/Support/raw_ostream.h"
 
+#include <csetjmp>
 #include <csignal>
+#include <cstdio>
 #include <cstring>
+#include <fcntl.h>
 #include <link.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/un.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-// The real header is slow to compile, and these two functions are the same in every version.
+// The real headers are slow to compile, and these functions are the same in every version.
 namespace llvm {
 class SlotIndexes;
+class TargetInstrInfo;
 class MachineFunction {
 public:
   StringRef getName() const;
   void print(raw_ostream &, const SlotIndexes * = nullptr) const;
+};
+class MachineInstr {
+public:
+  void print(raw_ostream &, bool IsStandalone = true, bool SkipOpers = false, bool SkipDebugLoc = false, bool AddNewLine = true,
+             const TargetInstrInfo * = nullptr) const;
+};
+class SCEV {
+public:
+  void print(raw_ostream &) const;
 };
 } // namespace llvm
 
 using namespace llvm;
 
 // In the order of KINDS in ir_kinds.py.
-enum Kind { AValue, AType, AModule, AMetadata, ALoop, ALegacySCC, AnSCC, AMachineFunction };
+enum Kind { AValue, AType, AModule, AMetadata, ALoop, ALegacySCC, AnSCC, AMachineFunction, AMachineInstr, ASCEV };
+// As in ir_kinds.py.
+enum Request { ForWhole, ForNames, ForLines };
+// As in ir_lines.py.
+enum Outcome : char { Printed, Invalid, TimedOut };
 
 static const size_t TextLimit = 1 << 20;
 static const unsigned TimeLimitSeconds = 10;
+static const size_t LineLimit = 200;
+static const unsigned LineTimeLimitSeconds = 3;
 
 // Shared with the child.
 struct Answer {
@@ -95,6 +117,18 @@ static void printNames(raw_ostream &OS, Kind K, const void *Object) {
     OS << Name << '\n';
 }
 
+// Garbage can print as something without a crash. A real context has types that point back to it.
+static bool hasContext(Kind K, const void *Object) {
+  if (K == ALoop)
+    return hasContext(AValue, static_cast<const Loop *>(Object)->getHeader());
+  if (K != AValue && K != AType && K != AModule)
+    return true;
+  LLVMContext &Context = K == AValue  ? static_cast<const Value *>(Object)->getContext()
+                         : K == AType ? static_cast<const Type *>(Object)->getContext()
+                                      : static_cast<const Module *>(Object)->getContext();
+  return &Type::getVoidTy(Context)->getContext() == &Context;
+}
+
 static void printIR(raw_ostream &OS, Kind K, const void *Object) {
   switch (K) {
   case AValue:
@@ -107,6 +141,10 @@ static void printIR(raw_ostream &OS, Kind K, const void *Object) {
     return static_cast<const Metadata *>(Object)->print(OS);
   case AMachineFunction:
     return static_cast<const MachineFunction *>(Object)->print(OS);
+  case AMachineInstr:
+    return static_cast<const MachineInstr *>(Object)->print(OS);
+  case ASCEV:
+    return static_cast<const SCEV *>(Object)->print(OS);
   case ALoop:
     for (const BasicBlock *Block : static_cast<const Loop *>(Object)->getBlocks())
       Block->print(OS);
@@ -115,6 +153,164 @@ static void printIR(raw_ostream &OS, Kind K, const void *Object) {
     for (const Function *F : functionsOf(K, Object))
       F->print(OS);
   }
+}
+
+// Numbering a function's unnamed values takes long, so the numbers are kept for the next value.
+static ModuleSlotTracker &slotsOf(const Function &F) {
+  static const Function *Numbered;
+  static ModuleSlotTracker *Slots;
+  if (Numbered != &F) {
+    delete Slots;
+    Slots = new ModuleSlotTracker(F.getParent(), /*ShouldInitializeAllMetadata=*/false);
+    Slots->incorporateFunction(F);
+    Numbered = &F;
+  }
+  return *Slots;
+}
+
+static void printBlockName(raw_ostream &OS, const BasicBlock &Block) {
+  const Function *F = Block.getParent();
+  if (!F)
+    return Block.printAsOperand(OS, /*PrintType=*/false);
+  Block.printAsOperand(OS, /*PrintType=*/false, slotsOf(*F));
+  F->printAsOperand(OS << " in ", /*PrintType=*/false);
+}
+
+static void printSignature(raw_ostream &OS, const Function &F) {
+  OS << (F.isDeclaration() ? "declare " : "define ");
+  F.getReturnType()->print(OS, /*IsForDebug=*/true, /*NoDetails=*/true);
+  F.printAsOperand(OS << ' ', /*PrintType=*/false);
+  OS << '(';
+  for (const Argument &A : F.args()) {
+    OS << (A.getArgNo() ? ", " : "");
+    A.getType()->print(OS, /*IsForDebug=*/true, /*NoDetails=*/true);
+    if (A.hasName())
+      A.printAsOperand(OS << ' ', /*PrintType=*/false);
+  }
+  OS << (!F.isVarArg() ? ")" : F.arg_empty() ? "...)" : ", ...)");
+}
+
+static void printValueLine(raw_ostream &OS, const Value &V) {
+  if (auto *F = dyn_cast<Function>(&V))
+    return printSignature(OS, *F);
+  if (auto *Block = dyn_cast<BasicBlock>(&V))
+    return printBlockName(OS << "label ", *Block);
+  auto *I = dyn_cast<Instruction>(&V);
+  if (I && I->getParent() && I->getFunction())
+    return I->print(OS, slotsOf(*I->getFunction()), /*IsForDebug=*/true);
+  V.print(OS, /*IsForDebug=*/true);
+}
+
+static void printLine(raw_ostream &OS, Kind K, const void *Object) {
+  switch (K) {
+  case AValue:
+    return printValueLine(OS, *static_cast<const Value *>(Object));
+  case AModule:
+    OS << "module " << static_cast<const Module *>(Object)->getModuleIdentifier();
+    return;
+  case ALoop: {
+    auto *L = static_cast<const Loop *>(Object);
+    printBlockName(OS << "loop ", *L->getHeader());
+    OS << ", depth " << L->getLoopDepth();
+    return;
+  }
+  case ALegacySCC:
+  case AnSCC:
+  case AMachineFunction:
+    OS << (K == AMachineFunction ? "machine function" : "SCC");
+    for (StringRef Name : namesOf(K, Object))
+      OS << " @" << Name;
+    return;
+  default:
+    printIR(OS, K, Object);
+  }
+}
+
+// Joins lines, and drops their indentation and what is beyond the limit.
+struct LineStream : raw_ostream {
+  LineStream() : raw_ostream(/*unbuffered=*/true) {}
+  uint64_t current_pos() const override { return Line.size(); }
+  void write_impl(const char *Text, size_t Size) override {
+    for (char C : StringRef(Text, Size)) {
+      if (C == '\n' || (C == ' ' && AtStart)) {
+        AtStart = true;
+        continue;
+      }
+      if (Line.size() <= LineLimit)
+        Line.append(AtStart && !Line.empty(), ' ').push_back(C);
+      AtStart = false;
+    }
+  }
+  std::string text() const { return Line.size() > LineLimit ? Line.substr(0, LineLimit) + "..." : Line; }
+  std::string Line;
+  bool AtStart = true;
+};
+
+// hasContext only reads, so it is safe to go on after it faults. That saves a fork for most bad pointers.
+static bool looksValid(Kind K, const void *Object) {
+  static sigjmp_buf Fault;
+  volatile bool Valid = false;
+  signal(SIGSEGV, [](int) { siglongjmp(Fault, 1); });
+  if (!sigsetjmp(Fault, /*savemask=*/1))
+    Valid = hasContext(K, Object);
+  signal(SIGSEGV, SIG_DFL);
+  return Valid;
+}
+
+// Answers requests until the debugger closes the socket. Bad IR ends the process.
+static void answerLines(int Socket) {
+  struct {
+    long K;
+    const void *Object;
+  } Asked;
+  while (recv(Socket, &Asked, sizeof Asked, 0) == sizeof Asked) {
+    alarm(LineTimeLimitSeconds);
+    Kind K = static_cast<Kind>(Asked.K);
+    LineStream OS;
+    Outcome Result = looksValid(K, Asked.Object) ? Printed : Invalid;
+    if (Result == Printed)
+      printLine(OS, K, Asked.Object);
+    std::string Reply = char(Result) + OS.text();
+    alarm(0);
+    send(Socket, Reply.data(), Reply.size(), MSG_NOSIGNAL);
+  }
+}
+
+// Untraced and with no exit signal, so that neither the debugger nor opt notices the child.
+static long forkQuietly() { return syscall(SYS_clone, CLONE_UNTRACED, 0, 0, 0, 0); }
+
+static int waitFor(long Child) {
+  int Status = 0;
+  while (syscall(SYS_wait4, Child, &Status, __WALL, 0) < 0 && errno == EINTR) {
+  }
+  return Status;
+}
+
+// Connects to the debugger, and replaces the process that answers it each time that one dies of a bad pointer.
+static void serveLines(long SocketNumber) {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  // This process stays while the program is stopped, and must not keep its pipes open.
+  for (int File = 0; File < 256; ++File)
+    close(File);
+  // What LLVM writes to stderr before it aborts must not reach the socket.
+  int Socket = fcntl(socket(AF_UNIX, SOCK_SEQPACKET, 0), F_DUPFD, 3);
+  close(0);
+  sockaddr_un Address = {AF_UNIX};
+  int Digits = std::snprintf(Address.sun_path + 1, sizeof Address.sun_path - 1, "%05lx", SocketNumber);
+  if (connect(Socket, reinterpret_cast<sockaddr *>(&Address), offsetof(sockaddr_un, sun_path) + 1 + Digits))
+    _exit(1);
+  for (long Child; (Child = forkQuietly()) >= 0;) {
+    if (Child == 0) {
+      prctl(PR_SET_PDEATHSIG, SIGKILL);
+      answerLines(Socket);
+      _exit(0);
+    }
+    int Status = waitFor(Child);
+    Outcome Reply = WIFSIGNALED(Status) && WTERMSIG(Status) == SIGALRM ? TimedOut : Invalid;
+    if (send(Socket, &Reply, 1, MSG_NOSIGNAL) != 1)
+      break;
+  }
+  _exit(0);
 }
 
 // Writes straight to the Answer, so that what there is of the text survives the time limit.
@@ -138,26 +334,47 @@ struct AnswerStream : raw_ostream {
 };
 size_t AnswerStream::Written;
 
+static void answer(Request R, Kind K, const void *Object) {
+  signal(SIGALRM, [](int) { AnswerStream::finish("\n[cut after 10 seconds]\n"); });
+  close(1), close(2), alarm(TimeLimitSeconds);
+  if (R == ForWhole && !hasContext(K, Object))
+    _exit(1);
+  AnswerStream OS;
+  (R == ForNames ? printNames : printIR)(OS, K, Object);
+  AnswerStream::finish("");
+}
+
+// Ends the last child that served lines, and remembers the new one.
+static void replaceServer(long Child) {
+  static long Server;
+  if (Server > 0 && syscall(SYS_wait4, Server, 0, __WALL | WNOHANG, 0) == 0) {
+    syscall(SYS_kill, Server, SIGKILL);
+    waitFor(Server);
+  }
+  Server = Child;
+}
+
 // Returns an Answer, whose length is negative if the object could not be read.
-extern "C" const Answer *tcb_describe(long K, const void *Object, long NamesOnly) {
+// Number is the object's Kind. With ForLines it names the debugger's socket, and the child goes on after the call.
+extern "C" const Answer *tcb_describe(long R, long Number, const void *Object) {
   int SavedErrno = errno;
   Shared->Length = -1;
-  // Untraced and with no exit signal, so that neither the debugger nor opt notices the child.
-  long Child = syscall(SYS_clone, CLONE_UNTRACED, 0, 0, 0, 0);
+  long Child = forkQuietly();
   if (Child == 0) {
     dl_iterate_phdr(dropBreakpoints, nullptr);
     // LLVM's handlers would print a stack and delete opt's output file.
     for (int Signal = 1; Signal < 32; ++Signal)
       signal(Signal, SIG_DFL);
     prctl(PR_SET_DUMPABLE, 0);
-    signal(SIGALRM, [](int) { AnswerStream::finish("\n[cut after 10 seconds]\n"); });
-    close(1), close(2), alarm(TimeLimitSeconds);
-    AnswerStream OS;
-    (NamesOnly ? printNames : printIR)(OS, static_cast<Kind>(K), Object);
-    AnswerStream::finish("");
+    if (R == ForLines)
+      serveLines(Number);
+    else
+      answer(static_cast<Request>(R), static_cast<Kind>(Number), Object);
   }
-  while (Child > 0 && syscall(SYS_wait4, Child, 0, __WALL, 0) < 0 && errno == EINTR) {
-  }
+  if (R == ForLines)
+    replaceServer(Child);
+  else if (Child > 0)
+    waitFor(Child);
   errno = SavedErrno;
   return Shared;
 }

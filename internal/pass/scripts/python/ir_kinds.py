@@ -14,11 +14,15 @@ KINDS = [
     "llvm::CallGraphSCC",
     "llvm::LazyCallGraph::SCC",
     "llvm::MachineFunction",
+    "llvm::MachineInstr",
+    "llvm::SCEV",
 ]
 # The kinds that tell which IR function is being worked on.
 PLACED = {
     KINDS.index(name) for name in ("llvm::Value", "llvm::Loop", "llvm::CallGraphSCC", "llvm::LazyCallGraph::SCC", "llvm::MachineFunction")
 }
+# In the order of the enum Request in ir_printer.cpp.
+WHOLE, NAMES, LINES = range(3)
 UNREADABLE = "<not valid IR: uninitialised, freed or half built>"
 CRASH_SIGNALS = ("SIGSEGV", "SIGABRT", "SIGBUS", "SIGILL", "SIGFPE")
 # Frames that only pass a failure on.
@@ -26,9 +30,18 @@ MESSENGER = re.compile(r"llvm::(report_|llvm_unreachable_internal|sys::|(dyn_)?c
 LIBRARY_SOURCE = ("/opt/llvm/", "/usr/", "/tcb/tools/")
 
 
+def call(function: int, request: int, number: int, address: int) -> str:
+    return f"((unsigned long (*)(long, long, unsigned long)) {function:#x})({request}, {number}, {address:#x})"
+
+
 def describe_call(function: int, kind: int, address: int, names_only: bool) -> str:
     """An expression whose value is the address of an Answer: a length of 8 bytes, then the text."""
-    return f"((unsigned long (*)(long, unsigned long, long)) {function:#x})({kind}, {address:#x}, {int(names_only)})"
+    return call(function, NAMES if names_only else WHOLE, kind, address)
+
+
+def lines_call(function: int, socket_number: int) -> str:
+    """An expression that starts the copy of the program that ir_lines.py talks to."""
+    return call(function, LINES, socket_number, 0)
 
 
 def is_plugin(library: str) -> bool:
