@@ -47,7 +47,7 @@ func passAdapterScenario(t *testing.T, image images.Image) {
 	t.Helper()
 	r := inExamples(t, "TCB_TOOLCHAIN="+image.Tag)
 	r.write("tcb.toml", "[pass]\nsource = ['count.cpp']\ninput = 'two.ll'\n")
-	const locals = "llvm::Value *Self = &F, *Null = nullptr; llvm::SmallVector<llvm::Value *, 2> Worklist = {Self, Null};"
+	const locals = "llvm::Value *Self = &F, *Null = nullptr, *Both[] = {Self, Null}; llvm::ArrayRef<llvm::Value *> Worklist(Both);"
 	r.write("count.cpp", strings.Replace(r.read("count.cpp"), "Total = 0;", "Total = 0; "+locals, 1))
 	c := r.startAdapter("pass")
 	c.launch(args{})
@@ -56,9 +56,9 @@ func passAdapterScenario(t *testing.T, image images.Image) {
 	c.matches(c.local(top, "F"), `^define i32 @main\(\) \{\n  %nine = call`)
 	c.matches(c.local(top, "Self"), `^define i32 @main\(\)$`)
 	c.matches(c.local(top, "Null"), `^nullptr$`)
-	c.matches(c.evaluate(top, "*Self"), `^define i32 @main\(\) \{\n`)
+	c.matches(c.evaluate(top, "*Self"), `^ ?define i32 @main\(\) \{\n`)
 	worklist := call[*dap.EvaluateResponse](c, "evaluate", args{"frameId": top.Id, "expression": "Worklist", "context": "watch"}).Body
-	c.matches(worklist.Result, `^SmallVector of length 2$`)
+	c.matches(worklist.Result, `^ ?ArrayRef of length 2$`)
 	elements := call[*dap.VariablesResponse](c, "variables", args{"variablesReference": worklist.VariablesReference}).Body.Variables
 	if len(elements) != 2 || elements[0].Value != "define i32 @main()" || elements[1].Value != "nullptr" {
 		t.Errorf("the worklist has %+v", elements)

@@ -138,7 +138,7 @@ class Container:
             return
 
     def display_hint(self) -> str:
-        return "map" if self.template.endswith("Map") else "array"
+        return "map" if layouts.is_map(self.value.type.strip_typedefs().tag or "") else "array"
 
 
 def value_of(object_: layouts.Object) -> gdb.Value:

@@ -201,8 +201,7 @@ def dense_table(map_: Object, bucket_argument: int, start: int, buckets: int, bi
     require_table(size, buckets)
     if size:
         map_.read(start, 1)
-    # A set's buckets have no value.
-    is_map = "DenseSetPair<" not in map_.type().argument(bucket_argument).name()
+    has_values = is_map(map_.type().name())
 
     def elements() -> Iterator[Element]:
         key, bucket = map_.type().argument(0), map_.type().argument(bucket_argument)
@@ -213,9 +212,9 @@ def dense_table(map_: Object, bucket_argument: int, start: int, buckets: int, bi
             flags = map_.read(bits, (buckets + 7) // 8)
             used = [i for i in range(buckets) if flags[i // 8] >> i % 8 & 1]
         for address in (start + i * stride for i in used):
-            yield (key.at(address), bucket.at(address)["second"]) if is_map else (None, key.at(address))
+            yield (key.at(address), bucket.at(address)["second"]) if has_values else (None, key.at(address))
 
-    return Contents("DenseMap" if is_map else "DenseSet", size, elements, is_map)
+    return Contents("DenseMap" if has_values else "DenseSet", size, elements, has_values)
 
 
 def dense_map(map_: Object) -> Contents:
@@ -275,6 +274,11 @@ def template_of(name: str) -> str:
         if not depth:
             return ""
     return match[1] if match else ""
+
+
+def is_map(name: str) -> bool:
+    """A DenseSet keeps its elements in a DenseMap whose buckets have no value."""
+    return template_of(name).endswith("Map") and "DenseSetPair<" not in name
 
 
 def contents(container: Object) -> Contents:
