@@ -26,7 +26,7 @@ test:
 # RUN narrows it, as in: make test-source RUN=TestFromSource/11
 test-source:
 	scripts/apt-install.sh $(TEST_PACKAGES) openssl qemu-system-arm cpio socat bear dpkg-dev
-	$(GO_TEST) -tags engine,source -timeout 12h -v ./tests -run '$(or $(RUN),FromSource|Packaged|WideMatrix|AgainstBaseline|Arm64|Builder|FirstDay|Install|Foreign)'
+	$(GO_TEST) -tags engine,source -timeout 12h -v ./tests -run '$(or $(RUN),FromSource|Packaged|WideMatrix|AgainstBaseline|Arm64|Builder|FirstDay|Install|Foreign|BugsWide)'
 
 # The tests of `make test`, with the race detector in tcb itself too. RUN narrows it.
 test-race:

@@ -4,10 +4,16 @@ package tests
 
 import (
 	"encoding/json"
+	"errors"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+	"github.com/rogpeppe/go-internal/txtar"
 
 	"github.com/tcb-dev/tcb/images"
 	"github.com/tcb-dev/tcb/internal/diagnose"
@@ -89,4 +95,47 @@ func (bug seededBug) check(r runner, pass string) {
 func TestSeededBugs(t *testing.T) {
 	t.Parallel()
 	findsSeededBugs(t, packaged(t, "14"))
+}
+
+// TestFindings plays the scenarios one after the other, in one directory, so that the seeded bugs are compiled once.
+func TestFindings(t *testing.T) {
+	t.Parallel()
+	paths, err := filepath.Glob("testdata/findings/*.txtar")
+	must(t, err)
+	var all txtar.Archive
+	for _, path := range paths {
+		archive, err := txtar.ParseFile(path)
+		must(t, err)
+		all.Comment, all.Files = append(all.Comment, archive.Comment...), append(all.Files, archive.Files...)
+	}
+	params := scriptParams("", nil, sessionEnv(t, packaged(t, "14"))...)
+	params.Dir, params.Files, params.ContinueOnError = "", []string{filepath.Join(t.TempDir(), "findings.txtar")}, true
+	must(t, os.WriteFile(params.Files[0], txtar.Format(&all), 0o644))
+	copyExamples := params.Setup
+	params.Setup = func(e *testscript.Env) error {
+		return errors.Join(copyExamples(e), os.CopyFS(e.WorkDir, os.DirFS("testdata/bugs")))
+	}
+	testscript.Run(t, params)
+}
+
+func TestInterruptedReductionKeepsTheBest(t *testing.T) {
+	t.Parallel()
+	r := inExamples(t, "TCB_TOOLCHAIN="+packaged(t, "14").Tag)
+	r.write("slow.cpp", strings.Replace(r.read("count.cpp"), "unsigned Total", `while (F.getName() == "square") asm(""); unsigned Total`, 1))
+	input := r.read("two.ll")
+	command := exec.Command(tcbPath, "pass", "reduce", "slow.cpp", "two.ll", "--timeout", "1s")
+	var messages strings.Builder
+	command.Dir, command.Env, command.Stderr = r.dir, append(os.Environ(), r.env...), &messages
+	must(t, command.Start())
+	eventually(t, "a first reduction is written", func() bool {
+		_, err := os.Stat(filepath.Join(r.dir, "reduced.ll"))
+		return err == nil
+	})
+	must(t, command.Process.Signal(os.Interrupt))
+	if _ = command.Wait(); command.ProcessState.ExitCode() != 130 || !strings.Contains(messages.String(), "reduced.ll has the smallest input so far") {
+		t.Errorf("%v\n%s", command.ProcessState, &messages)
+	}
+	if kept := r.read("reduced.ll"); !strings.Contains(kept, "; RUN: ") || !strings.Contains(kept, "@square") || r.read("two.ll") != input {
+		t.Errorf("kept:\n%s", kept)
+	}
 }

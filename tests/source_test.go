@@ -26,6 +26,14 @@ func TestFromSource(t *testing.T) {
 	}
 }
 
+// TestSeededBugsWide is TestSeededBugs on the other toolchains.
+func TestSeededBugsWide(t *testing.T) {
+	t.Run("11-debug", func(t *testing.T) { findsSeededBugs(t, debugBuild(t, "11")) })
+	t.Run("19-debug", func(t *testing.T) { findsSeededBugs(t, debugBuild(t, "19")) })
+	t.Run("9", func(t *testing.T) { findsSeededBugs(t, packaged(t, "9")) })
+	t.Run("22", func(t *testing.T) { findsSeededBugs(t, packaged(t, "22")) })
+}
+
 func TestFromSourceOptimised(t *testing.T) {
 	image := toolchain(t, "--version", "9")
 	if m := image.Manifest; m.DebugInfo || !m.Assertions {

@@ -96,7 +96,20 @@ type outcome struct {
 }
 
 // apply runs the pass with its messages shown, and explains a failure. The error is nil only if all went well.
-func (c Case) apply(ctx context.Context, p pass.Prepared, launch pass.Launch) (o outcome, err error) {
+func (c Case) apply(ctx context.Context, p pass.Prepared, launch pass.Launch) (outcome, error) {
+	o, err := c.attempt(ctx, p, launch)
+	c.report(o.finding)
+	return o, err
+}
+
+func (c Case) report(f *Finding) {
+	if f != nil {
+		c.UI.Print("tcb: " + f.text(c) + "\n")
+	}
+}
+
+// attempt is apply, but leaves the finding to be reported.
+func (c Case) attempt(ctx context.Context, p pass.Prepared, launch pass.Launch) (o outcome, err error) {
 	var messages tail
 	filter := &dumpFilter{to: c.UI.Err}
 	stdout := c.UI.Out
@@ -113,6 +126,11 @@ func (c Case) apply(ctx context.Context, p pass.Prepared, launch pass.Launch) (o
 	}
 	if o.Result, err = c.Job.Run(ctx, p, launch); err != nil {
 		return o, errors.Join(err, filter.release())
+	}
+	if o.Status == 1 && p.Module.Unchecked && !slices.Contains(o.Outcomes, pass.Ran) {
+		if err := c.Render(ctx, p, beforePath); err != nil {
+			return o, err
+		}
 	}
 	notes, failure := o.Verdict()
 	if c.Sanitize {
@@ -145,7 +163,6 @@ func (c Case) apply(ctx context.Context, p pass.Prepared, launch pass.Launch) (o
 	if err := c.complete(ctx, p, o.finding); err != nil {
 		return o, err
 	}
-	c.UI.Print("tcb: " + o.finding.text(c) + "\n")
 	if failure == nil {
 		failure = session.ExitStatus(1)
 	}
@@ -198,7 +215,7 @@ func (c Case) Debug(ctx context.Context, stop pass.Stop) error {
 		return err
 	}
 	f.Debug, stop.Function = "", ""
-	c.UI.Print("tcb: " + f.text(c) + "\n")
+	c.report(f)
 	switch {
 	case f.Kind == Crash || f.Kind == UseAfterFree || f.Kind == BadAccess:
 		stop.AtCrash = true

@@ -46,7 +46,8 @@ func (c Case) Run(ctx context.Context, show Show) error {
 	if show.JSON {
 		launch.UI = &ui.UI{Out: c.UI.Err}
 	}
-	o, failure := c.apply(ctx, p, launch)
+	o, failure := c.attempt(ctx, p, launch)
+	defer c.report(o.finding)
 	if failure != nil && o.Status == 0 && o.finding == nil {
 		return failure
 	}

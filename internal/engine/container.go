@@ -54,6 +54,8 @@ type Container struct {
 	engine *Engine
 	id     string
 	holder types.HijackedResponse
+	// ended is closed when Wait has seen the end of the holder's output, which the engine sends once all processes have ended.
+	ended chan struct{}
 	// gone is closed when the engine has removed it. Then code is the holder's exit code, unless the engine was lost.
 	gone chan struct{}
 	code int
@@ -80,7 +82,7 @@ func (e *Engine) Start(ctx context.Context, spec ContainerSpec) (*Container, err
 	} else if err != nil {
 		return nil, fmt.Errorf("cannot create the container: %w; see: tcb doctor", err)
 	}
-	c := &Container{engine: e, id: created.ID, gone: make(chan struct{})}
+	c := &Container{engine: e, id: created.ID, ended: make(chan struct{}), gone: make(chan struct{})}
 	if spec.Files != nil {
 		err = c.Copy(ctx, spec.Files)
 	}
@@ -174,6 +176,7 @@ func (c *Container) Wait(stdout, stderr io.Writer) (int, error) {
 	if _, err := stdcopy.StdCopy(stdout, stderr, c.holder.Reader); err != nil {
 		return 0, endedEarly(err)
 	}
+	close(c.ended)
 	<-c.gone
 	return c.code, c.lost
 }
@@ -190,6 +193,19 @@ func (c *Container) awaitRemoval(ctx context.Context) {
 			c.lost = endedEarly(err)
 		}
 	}()
+}
+
+// Stop ends the container with all its processes, while Wait is running. The engine removes it a moment later.
+func (c *Container) Stop() error {
+	if c.holder.CloseWrite() == nil {
+		select {
+		case <-c.ended:
+			return nil
+		case <-c.gone:
+		case <-time.After(time.Second):
+		}
+	}
+	return c.Close()
 }
 
 // Close ends the container with all its processes, and waits until it is gone.

@@ -77,6 +77,7 @@ func (e *Engine) Tag(ctx context.Context, name, tag string) error {
 
 // Remove removes a tag, and with it the image unless it has another tag.
 func (e *Engine) Remove(ctx context.Context, name string) error {
+	e.awaitRemovals(ctx)
 	_, err := e.client.ImageRemove(ctx, name, image.RemoveOptions{})
 	if info, _ := e.Info(); err == nil && info.Podman && strings.HasPrefix(name, "tcb-") {
 		// After `podman load`, an image may have the tag under both localhost and docker.io.

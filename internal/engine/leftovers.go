@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/filters"
@@ -40,6 +41,22 @@ func (e *Engine) removeOrphans(ctx context.Context) (removed int) {
 		}
 	}
 	return removed
+}
+
+// awaitRemovals waits for the engine to remove the sessions that have just ended, which still hold their images.
+func (e *Engine) awaitRemovals(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	list, _ := e.client.ContainerList(ctx, container.ListOptions{All: true, Filters: filters.NewArgs(filters.Arg("label", sessionLabel))})
+	for _, found := range list {
+		if found.State == container.StateExited || found.State == container.StateRemoving {
+			removed, lost := e.client.ContainerWait(ctx, found.ID, container.WaitConditionRemoved)
+			select {
+			case <-removed:
+			case <-lost:
+			}
+		}
+	}
 }
 
 // PruneContainers removes sessions that are not running, also those of other machines.

@@ -33,10 +33,9 @@ type Block struct {
 const name = `(?:"[^"]*"|[-\w.$\\]+)`
 
 var (
-	definesName  = regexp.MustCompile(`^(?:attributes )?([@%!#$]` + name + `) =`)
-	functionName = regexp.MustCompile(`@` + name)
-	label        = regexp.MustCompile(`^(` + name + `):`)
-	successor    = regexp.MustCompile(`\blabel %(` + name + `)`)
+	definesName = regexp.MustCompile(`^(?:attributes )?([@%!#$]` + name + `) =`)
+	label       = regexp.MustCompile(`^(` + name + `):`)
+	successor   = regexp.MustCompile(`\blabel %(` + name + `)`)
 	// A string is a token, so that what looks like a name within it is not.
 	token = regexp.MustCompile(`[@%#$]` + name + `|![-\w.$\\]+|"[^"]*"`)
 )
@@ -53,9 +52,11 @@ func Parse(text string) (m Module) {
 		case open != nil:
 			open.addLine(line)
 		case strings.HasPrefix(line, "define "):
-			open = &Item{Name: functionName.FindString(line), Line: strings.TrimSuffix(line, " {"), Blocks: []Block{}}
+			name, _ := SplitHeader(line)
+			open = &Item{Name: "@" + name, Line: strings.TrimSuffix(line, " {"), Blocks: []Block{}}
 		case strings.HasPrefix(line, "declare "):
-			m = append(m, Item{Name: functionName.FindString(line), Line: line})
+			name, _ := SplitHeader(line)
+			m = append(m, Item{Name: "@" + name, Line: line})
 		default:
 			item := Item{Line: line}
 			if match := definesName.FindStringSubmatch(line); match != nil {
@@ -65,6 +66,19 @@ func Parse(text string) (m Module) {
 		}
 	}
 	return m
+}
+
+// SplitHeader returns a function's name, as its first line has it after the @, and the rest of that line.
+func SplitHeader(line string) (name, rest string) {
+	_, line, _ = strings.Cut(line, "@")
+	end := strings.IndexAny(line, "( ")
+	if strings.HasPrefix(line, `"`) {
+		end = strings.IndexByte(line[1:], '"') + 2
+	}
+	if end < 0 || end > len(line) {
+		return line, ""
+	}
+	return line[:end], line[end:]
 }
 
 func (f *Item) addLine(line string) {
@@ -190,6 +204,9 @@ var escape = regexp.MustCompile(`\\(\\|[0-9A-F]{2})`)
 func Unquote(name string) string {
 	if _, err := strconv.Atoi(name); err == nil && name[0] != '-' {
 		return ""
+	}
+	if !strings.HasPrefix(name, `"`) {
+		return name
 	}
 	return escape.ReplaceAllStringFunc(strings.Trim(name, `"`), func(code string) string {
 		if code == `\\` {

@@ -71,6 +71,7 @@ func (r *runner) adopt(ctx context.Context, c call) error {
 		}
 	}
 	r.job.Input = input.Input{Units: []input.Unit{{Path: path}}}
+	r.job.Manager = c.plan.manager
 	r.job.Passes, r.job.Args = splitPasses(c.program, major, args, func(flag string) bool {
 		_, builtin := catalogue.Builtin[discover.Legacy][flag]
 		return builtin || slices.ContainsFunc(c.plan.Passes, func(own pass.Planned) bool { return own.Name == flag })

@@ -21,9 +21,6 @@ type plan struct {
 	unwatched bool
 }
 
-// firstNewByDefault is the first LLVM whose opt uses the new manager unless it is told otherwise.
-const firstNewByDefault = 13
-
 // planner holds what has been decided about a command of opt or llc.
 type planner struct {
 	loader
@@ -133,7 +130,7 @@ func (p *planner) chooseManager() discover.Manager {
 			return discover.Legacy
 		}
 		return discover.New
-	case p.facts.Major() < firstNewByDefault,
+	case p.facts.Major() < pass.FirstNewByDefault,
 		slices.ContainsFunc(p.flags, func(flag string) bool { return len(p.owners(discover.Legacy, flag)) > 0 }),
 		p.standard && p.facts.LegacyPasses && hooks(discover.Legacy) && !hooks(discover.New):
 		return discover.Legacy

@@ -26,12 +26,12 @@ type owned struct {
 	plugin discover.Plugin
 }
 
-// firstNewByDefault is the first LLVM whose opt uses the new manager unless it is told otherwise.
-const firstNewByDefault = 13
+// FirstNewByDefault is the first LLVM whose opt uses the new manager unless it is told otherwise.
+const FirstNewByDefault = 13
 
 // managersOf lists a toolchain's managers, opt's default first.
 func managersOf(facts images.Facts) []discover.Manager {
-	if facts.LegacyPasses && facts.Major() < firstNewByDefault {
+	if facts.LegacyPasses && facts.Major() < FirstNewByDefault {
 		return []discover.Manager{discover.Legacy, discover.New, discover.Frontend}
 	}
 	return []discover.Manager{discover.New, discover.Legacy, discover.Frontend}

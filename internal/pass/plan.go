@@ -23,6 +23,8 @@ type Choice struct {
 	BuiltinOnly bool
 	// HasOptions says that the program gets arguments, which may be a plugin's.
 	HasOptions bool
+	// Manager, unless it is empty, is the only one that may run the passes.
+	Manager discover.Manager
 }
 
 // Plan is how a program runs the chosen passes.
@@ -108,7 +110,7 @@ func MakePlan(facts images.Facts, catalogue Catalogue, choice Choice) (Plan, err
 
 func (p *planner) choose(fits func(discover.Manager) bool) bool {
 	managers := managersOf(p.facts)
-	i := slices.IndexFunc(managers, fits)
+	i := slices.IndexFunc(managers, func(m discover.Manager) bool { return cmp.Or(p.Manager, m) == m && fits(m) })
 	if i >= 0 {
 		p.manager = managers[i]
 	}

@@ -218,7 +218,12 @@ func (s *Session) start(ctx context.Context, spec engine.ContainerSpec) (err err
 	if s.container, err = s.Host.Engine.Start(ctx, spec); err != nil {
 		return err
 	}
-	s.Defer(func() { _ = s.container.Close() })
+	end := s.container.Stop
+	if s.takesFiles {
+		// Its volume is in use until it is removed.
+		end = s.container.Close
+	}
+	s.Defer(func() { _ = end() })
 	if s.agent, err = connect(s.container); err == nil && s.takesFiles {
 		s.atClose = append(s.atClose, s.checkNothingWritten)
 	}

@@ -30,6 +30,8 @@ type Module struct {
 	Triple string
 	// Functions are those that it defines, and Optnone those of them with that attribute.
 	Functions, Optnone []string
+	// Unchecked says that opt has not read it yet. Render then tells whether it is valid.
+	Unchecked bool
 }
 
 // IsMachineIR reports whether the module is for llc alone.
@@ -84,11 +86,26 @@ func (r *Reader) Read(ctx context.Context, debugFlag string) (Module, error) {
 		text, err := r.view().ReadFile(r.Units[0].Path, nil)
 		return module.withSummary(bytes.NewReader(text)), err
 	}
+	if module.Unchecked = r.isLargeText(ctx); module.Unchecked {
+		text, err := r.view().ReadFile(r.Units[0].Path, nil)
+		return module.withSummary(bytes.NewReader(text)), err
+	}
 	key := []any{"summary", r.Session.Dir, module.Path, r.OptFlags, compile.CompilerEnv(r.Session.Env)}
 	return memo.Once(ctx, r.Memo, memo.Work[Module]{Key: key, View: r.view(), Do: func(trace *memo.Trace) (Module, error) {
 		defer trace.ForgetWrites()
 		return r.summarise(ctx, module, trace)
 	}})
+}
+
+// isLargeText reports whether the input is so long that a program has written it, in the form that withSummary reads. To have opt
+// check and print it would then take longer than the run itself.
+func (r *Reader) isLargeText(ctx context.Context) bool {
+	const large = 1 << 20
+	if len(r.Units) > 1 || suffix(r.Units[0].Path) != ".ll" || len(r.OptFlags) > 0 {
+		return false
+	}
+	file, err := r.Session.Files(ctx).Open(r.Units[0].Path)
+	return err == nil && file.Size > large
 }
 
 // summarise has opt check the module, and reads opt's own rendering of it.
@@ -147,23 +164,21 @@ func (r *Reader) render(ctx context.Context, unit Unit, path, output string, tra
 }
 
 var (
-	definition = regexp.MustCompile(`^\s*define [^@\n]*@("[^"]*"|[^(]+)(.*)`)
 	attributes = regexp.MustCompile(`^\s*attributes (#\d+) = .*\boptnone\b`)
-	groupName  = regexp.MustCompile(`#\d+`)
 	triple     = regexp.MustCompile(`^\s*target triple = "(.*)"`)
 )
 
 // withSummary reads the module's text.
 func (m Module) withSummary(text io.Reader) Module {
+	// These are the words after each function's name, among which are its attributes and their groups.
 	var groups [][]string
-	optnone := map[string]bool{}
+	optnone := map[string]bool{"optnone": true}
 	for lines := bufio.NewReaderSize(text, 1<<16); ; {
 		line, err := lines.ReadBytes('\n')
 		switch start := bytes.TrimLeft(line, " "); {
 		case bytes.HasPrefix(start, []byte("define ")):
-			if match := definition.FindSubmatch(line); match != nil {
-				m.Functions, groups = append(m.Functions, ir.Unquote(string(match[1]))), append(groups, groupName.FindAllString(string(match[2]), -1))
-			}
+			name, rest := ir.SplitHeader(string(line))
+			m.Functions, groups = append(m.Functions, ir.Unquote(name)), append(groups, strings.Fields(rest))
 		case bytes.HasPrefix(start, []byte("attributes ")):
 			if match := attributes.FindSubmatch(line); match != nil {
 				optnone[string(match[1])] = true

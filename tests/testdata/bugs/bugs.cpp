@@ -218,3 +218,10 @@ LOOP_PASS(bound) { // bound: miscompile total
       Compare->setPredicate(CmpInst::ICMP_SLE);
   return true;
 }
+
+// This one is for tcb pass reduce.
+FUNCTION_PASS(spin) {
+  while (in(F, "pick", Instruction::ICmp))
+    first(F, Instruction::ICmp)->setName("again");
+  return true;
+}

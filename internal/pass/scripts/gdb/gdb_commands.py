@@ -8,6 +8,7 @@ import gdb_expressions
 import gdb_ir
 import gdb_symbols
 import gdb_types
+from gdb_index import without_suffixes
 
 TAKE_EXPRESSIONS = ("call", "output", "printf", "display", "whatis", "ptype", "x", "set variable")
 TAKE_PLACES = ("break", "tbreak", "dprintf", "until", "advance", "jump", "list", "disassemble", "info line", "info scope", "condition")
@@ -53,7 +54,7 @@ def arguments_of(name: str) -> str | None:
 def read_instances(name: str) -> None:
     """gdb's search of the index misses template arguments that clang spaces differently. Its search by pattern finds them."""
     if "<" in name:
-        parts = [part for part in re.findall(r"\d+|[A-Za-z_]\w*|[<>,:~]", re.sub(r"(?<=\d)[uUlL]+\b", "", name)) if part != "const"]
+        parts = [part for part in re.findall(r"\d+|[A-Za-z_]\w*|[<>,:~]", without_suffixes(name)) if part != "const"]
         instances.append("[ *&constUL]*".join(parts))
         gdb_expressions.ask("info functions -n " + instances[-1])
 

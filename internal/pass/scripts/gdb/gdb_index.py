@@ -20,7 +20,12 @@ def is_left_out(name: str) -> bool:
 
 def words(name: str) -> list[str]:
     """What two spellings of a type have in common, such as clang's X<const int *, 4U> and gdb's X<int const*, 4u>."""
-    return sorted(re.findall(r"\w+|[*&]", re.sub(r"\b(\d+)[uUlL]+\b", r"\1", name)))
+    return sorted(re.findall(r"\w+|[*&]", without_suffixes(name)))
+
+
+def without_suffixes(name: str) -> str:
+    """A name whose numbers, such as 4U, are plain."""
+    return re.sub(r"\b(\d+)[uUlL]+\b", r"\1", name)
 
 
 def without_arguments(name: str) -> str:

@@ -11,7 +11,7 @@ import gdb_prefetch
 import gdb_setup
 import gdb_symbols
 from client import get_plan, report
-from common import Failure, say
+from common import PREFIX, Failure, say
 from gdb_gate import GateBreakpoint
 from gdb_process import loaded_address
 from ir_kinds import CRASH_SIGNALS
@@ -221,7 +221,8 @@ class Rerun(gdb.Command):
 
 def main() -> None:
     # gdb would otherwise look up main by name to learn the language.
-    gdb.execute("set language c++")
+    if os.environ["TCB_PROGRAM"].startswith(PREFIX):
+        gdb.execute("set language c++")
     gdb_symbols.load(os.environ["TCB_PROGRAM"])
     plan = get_plan("plan")
     try:

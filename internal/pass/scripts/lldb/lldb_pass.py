@@ -14,11 +14,13 @@ import lldb_common
 import lldb_containers  # noqa: F401 (SETUP names its formatters)
 import lldb_gate
 import lldb_ir
+import lldb_origin  # noqa: F401 (SETUP names its command)
 from client import get_plan, report
 from common import Failure, say
 from ir_kinds import CRASH_SIGNALS, frame_that_matters, is_plugin
 from lldb_common import execute, set_breakpoint, stops_at_entry
 from messages import Entry, Plan, Status
+from origins import VALUE_STOP
 
 MAX_FRAMES = 200
 # Without arguments, whose summaries would be pages of IR.
@@ -35,6 +37,7 @@ SETUP = [
     f"type summary add --python-function {FORMATTERS}.ap_int_summary llvm::APInt",
     f"type summary add --expand --python-function {FORMATTERS}.container_summary --recognizer-function {FORMATTERS}.is_container",
     f"type synthetic add --python-class {FORMATTERS}.Elements --recognizer-function {FORMATTERS}.is_container",
+    "command script add --function lldb_pass.lldb_origin.origin origin",
     "command script add --function lldb_pass.start tcb-start",
     "command script add --function lldb_pass.go tcb-go",
 ]
@@ -49,6 +52,8 @@ def only_in_function(frame: Any, _location: object, _: object) -> bool:
 
 
 def crash_signal(thread: Any) -> str | None:
+    if thread.GetStopReason() == lldb.eStopReasonInstrumentation:
+        return "misuse of memory"
     if thread.GetStopReason() != lldb.eStopReasonSignal:
         return None
     name: str = thread.GetProcess().GetUnixSignals().GetSignalAsCString(thread.GetStopReasonDataAtIndex(0))
@@ -56,7 +61,7 @@ def crash_signal(thread: Any) -> str | None:
 
 
 class StopHook:
-    """Opens the gate, and selects the frame that led to a crash."""
+    """Opens the gate, and selects the frame that led to a crash, or that created or erased a value."""
 
     def __init__(self, *_: object) -> None:
         pass
@@ -65,11 +70,17 @@ class StopHook:
         lldb_gate.open_at_stop(context.GetProcess())
         thread = context.GetThread()
         if name := crash_signal(thread):
-            frames = [f for f in map(thread.GetFrameAtIndex, range(MAX_FRAMES)) if f.IsValid()]
-            chosen = frame_that_matters([summary(frame) for frame in frames])
-            stream.Print(f"tcb: frame {chosen} led to this {name}:\n{frames[chosen]}\n")
-            thread.SetSelectedFrame(chosen)
+            select_own_frame(thread, stream, f"led to this {name}")
+        elif thread.GetFrameAtIndex(0).GetFunctionName() == VALUE_STOP:
+            select_own_frame(thread, stream, "is " + plan["entries"][0]["function"])
         return True
+
+
+def select_own_frame(thread: Any, stream: Any, remark: str) -> None:
+    frames = [f for f in map(thread.GetFrameAtIndex, range(MAX_FRAMES)) if f.IsValid()]
+    chosen = frame_that_matters([summary(frame) for frame in frames])
+    stream.Print(f"tcb: frame {chosen} {remark}:\n{frames[chosen]}\n")
+    thread.SetSelectedFrame(chosen)
 
 
 def path_of(module: Any) -> str:
@@ -124,7 +135,7 @@ def launch(debugger: Any) -> bool:
         target.RemoveModule(module)
     set_breakpoints(target, True)
     info = lldb.SBLaunchInfo(plan["args"])
-    info.SetEnvironmentEntries([*(f"{k}={v}" for k, v in os.environ.items()), "LD_PRELOAD=" + plan["printer"]["library"]], False)
+    info.SetEnvironmentEntries([*(f"{k}={v}" for k, v in os.environ.items()), *plan["env"]], False)
     info.SetLaunchFlags(lldb.eLaunchFlagDisableASLR)
     info.SetWorkingDirectory(os.getcwd())
     for descriptor in (1, 2):
@@ -186,6 +197,10 @@ def start(debugger: Any, _command: str, _result: object, _: object) -> None:
     debugger.SetAsync(was_async)
 
 
+def is_for_value() -> bool:
+    return any(entry["symbol"] == VALUE_STOP for entry in plan["entries"])
+
+
 def go(debugger: Any, entry: str, _result: object, _: object) -> None:
     """For the adapter: set the first stop."""
     global plan
@@ -194,7 +209,7 @@ def go(debugger: Any, entry: str, _result: object, _: object) -> None:
     # An editor has little room, so it shows IR without the address.
     execute(debugger, "type summary delete lldb_pass.lldb_ir.is_ir")
     execute(debugger, "type summary add --python-function lldb_pass.lldb_ir.brief_summary --recognizer-function lldb_pass.lldb_ir.is_ir")
-    set_breakpoints(target, stops_at_entry(target, "no" if entry == "auto" and plan["breaks"] else entry))
+    set_breakpoints(target, stops_at_entry(target, "no" if entry == "auto" and plan["breaks"] else "yes" if is_for_value() else entry))
 
 
 def __lldb_init_module(debugger: Any, _: object) -> None:

@@ -27,24 +27,36 @@ static int dropBreakpoints(dl_phdr_info *Object, size_t, void *) {
   return 0;
 }
 
-// Waits until the child has done the work, or has crashed.
+// Untraced and with no exit signal, so that neither a debugger nor opt notices the child.
+static long forkQuietly() { return syscall(SYS_clone, CLONE_UNTRACED, 0, 0, 0, 0); }
+
+static int waitFor(long Child) {
+  int Status = 0;
+  while (syscall(SYS_wait4, Child, &Status, __WALL, 0) < 0 && errno == EINTR) {
+  }
+  return Status;
+}
+
+// A child calls this first.
+static void becomeHarmless() {
+  dl_iterate_phdr(dropBreakpoints, nullptr);
+  // LLVM's handlers would print a stack and delete opt's output file.
+  for (int Signal = 1; Signal < 32; ++Signal)
+    signal(Signal, SIG_DFL);
+  prctl(PR_SET_DUMPABLE, 0);
+  int Nowhere = open("/dev/null", O_RDWR);
+  for (int Stream = 0; Stream <= 2; ++Stream)
+    dup2(Nowhere, Stream);
+}
+
+// Waits until a child has done the work, or has crashed.
 template <typename Work> static void inChild(Work Do) {
-  int SavedErrno = errno;
-  // Untraced and with no exit signal, so that neither a debugger nor opt notices the child.
-  long Child = syscall(SYS_clone, CLONE_UNTRACED, 0, 0, 0, 0);
+  long Child = forkQuietly();
   if (Child == 0) {
-    dl_iterate_phdr(dropBreakpoints, nullptr);
-    // LLVM's handlers would print a stack and delete opt's output file.
-    for (int Signal = 1; Signal < 32; ++Signal)
-      signal(Signal, SIG_DFL);
-    prctl(PR_SET_DUMPABLE, 0);
-    int Nowhere = open("/dev/null", O_RDWR);
-    for (int Stream = 0; Stream <= 2; ++Stream)
-      dup2(Nowhere, Stream);
+    becomeHarmless();
     Do();
     _exit(0);
   }
-  while (Child > 0 && syscall(SYS_wait4, Child, 0, __WALL, 0) < 0 && errno == EINTR) {
-  }
-  errno = SavedErrno;
+  if (Child > 0)
+    waitFor(Child);
 }
