@@ -85,6 +85,7 @@ func (c Case) Reduce(ctx context.Context, reduction Reduction) error {
 }
 
 func (r *reducer) reduce(ctx context.Context) error {
+	began := time.Now()
 	first, err := r.replay(ctx, r.p, "", r.recording)
 	if err != nil {
 		return err
@@ -98,6 +99,10 @@ func (r *reducer) reduce(ctx context.Context) error {
 	}
 	if r.goal != nil {
 		r.UI.Note("keeping this failure: %s", r.goal.headline(r))
+	}
+	// A smaller input that hangs is then of no use, and need not be waited for.
+	if r.goal == nil || r.goal.Kind != Hang {
+		r.recording.Timeout = min(r.Timeout, 2*time.Since(began)+time.Second)
 	}
 	start, err := r.start(ctx)
 	if err != nil {
@@ -160,6 +165,7 @@ func (r *reducer) keep(ctx context.Context, m ir.Module) (bool, error) {
 		return false, nil
 	}
 	r.tried[key] = true
+	r.step.Status(fmt.Sprintf("%d lines after %d runs", r.lines, len(r.tried)))
 	if err := r.View().WriteFile(candidatePath, []byte(text), 0o644); err != nil {
 		return false, err
 	}
@@ -178,7 +184,6 @@ func (r *reducer) keep(ctx context.Context, m ir.Module) (bool, error) {
 		return false, fmt.Errorf("cannot write %s: %w", r.Output, err)
 	}
 	r.lines = strings.Count(text, "\n")
-	r.step.Status(fmt.Sprintf("%d lines after %d runs", r.lines, len(r.tried)))
 	return true, nil
 }
 

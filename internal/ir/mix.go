@@ -87,32 +87,7 @@ func NewMixer(before, after Module) (Mixer, bool) {
 }
 
 func parameterCount(f Item) int {
-	return strings.Count(f.Line[strings.Index(f.Line, f.Name):f.EndOfParameters()], "%")
-}
-
-// EndOfParameters is the index in a function's Line after its closing parenthesis.
-func (f Item) EndOfParameters() int {
-	start := strings.Index(f.Line, f.Name+"(") + len(f.Name)
-	return start + Balanced(f.Line[start:])
-}
-
-// Balanced returns the length of a text's start, up to the end of its first pair of brackets.
-func Balanced(text string) int {
-	depth, quoted := 0, false
-	for i, c := range []byte(text) {
-		switch {
-		case c == '"':
-			quoted = !quoted
-		case quoted:
-		case strings.IndexByte("([{<", c) >= 0:
-			depth++
-		case strings.IndexByte(")]}>", c) >= 0:
-			if depth--; depth == 0 {
-				return i + 1
-			}
-		}
-	}
-	return len(text)
+	return strings.Count(f.Line[strings.Index(f.Line, f.Name):f.endOfParameters()], "%")
 }
 
 // With returns the module in which only the first of the Functions are changed.

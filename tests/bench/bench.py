@@ -11,6 +11,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import findings
 import looks
 import sessions
 
@@ -117,6 +118,7 @@ def main():
     )
     parser.add_argument("--sessions-only", metavar="IMAGE", help="time only tcb's sessions, with an image whose LLVM is 16 or older")
     parser.add_argument("--looks-only", metavar="IMAGE", nargs="+", help="time only the first look with each image, and large inputs")
+    parser.add_argument("--findings-only", metavar="IMAGE", help="time only the commands that find a bug, on Lua")
     parser.add_argument("--tcb", action="append", metavar="BINARY", help="the tcb for --sessions-only; repeat it to compare binaries")
     parser.add_argument("--rounds", type=int, default=3, help="how often each edit is timed")
     options = parser.parse_args()
@@ -126,6 +128,9 @@ def main():
         return
     if options.looks_only:
         print_looks(options.looks_only, options.rounds)
+        return
+    if options.findings_only:
+        findings.measure(TCB, options.findings_only, USER_CACHE / "tcb-dev/sources")
         return
     if options.tcb:
         parser.error("--tcb needs --sessions-only")
