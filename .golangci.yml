@@ -49,6 +49,7 @@ linters:
             - github.com/tcb-dev/tcb/internal/abi
             - github.com/tcb-dev/tcb/internal/debugger
             - github.com/tcb-dev/tcb/internal/download
+            - github.com/tcb-dev/tcb/internal/ir
             - github.com/tcb-dev/tcb/internal/memo
             - github.com/tcb-dev/tcb/internal/pass/
             - github.com/tcb-dev/tcb/internal/session
@@ -68,6 +69,18 @@ linters:
             - github.com/tcb-dev/tcb/internal/ui
           deny:
             - pkg: github.com/tcb-dev/tcb
+        diagnose:
+          files: ["**/internal/diagnose/*.go", "**/internal/ir/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/tcb-dev/tcb/images
+            - github.com/tcb-dev/tcb/internal/debugger
+            - github.com/tcb-dev/tcb/internal/ir
+            - github.com/tcb-dev/tcb/internal/pass
+            - github.com/tcb-dev/tcb/internal/session
+            - github.com/tcb-dev/tcb/internal/ui
+          deny:
+            - pkg: github.com/tcb-dev/tcb
         project:
           files: ["**/internal/project/*.go", "!$test"]
           list-mode: lax
@@ -77,6 +90,7 @@ linters:
             - github.com/tcb-dev/tcb/internal/abi
             - github.com/tcb-dev/tcb/internal/apt
             - github.com/tcb-dev/tcb/internal/debugger
+            - github.com/tcb-dev/tcb/internal/diagnose
             - github.com/tcb-dev/tcb/internal/lit
             - github.com/tcb-dev/tcb/internal/ndk
             - github.com/tcb-dev/tcb/internal/pass

@@ -190,8 +190,8 @@ func (b *bisection) judge(ctx context.Context, module string) (difference string
 }
 
 // limited writes the module as the pipeline leaves it when only the first runs of the pass are made.
-func (b *bisection) limited(ctx context.Context, count int, output string, print int) (replayed, error) {
-	r, err := b.replay(ctx, b.p, output, pass.Recording{Limited: true, Limit: count, Print: print})
+func (b *bisection) limited(ctx context.Context, count int, output string, printed int) (replayed, error) {
+	r, err := b.replay(ctx, b.p, output, pass.Recording{Limited: true, Limit: count, Print: printed})
 	if err == nil && r.Status != 0 {
 		err = buildFailure{fmt.Sprintf("the pipeline fails when only the first %d runs of the pass are made, so they cannot be told apart", count), r.messages}
 	}
