@@ -57,7 +57,7 @@ func (j *Job) Run(ctx context.Context, p Prepared, launch Launch) (r Result, err
 		return r, err
 	}
 	command := session.Command{Env: []string{"TCB_WATCH=" + watchList}, Stdout: launch.UI.Out, Stderr: launch.UI.Err}
-	if !launch.Symbols && p.Program != images.Clang {
+	if !launch.Symbols && p.Program != images.Clang && !p.HasOption("disable-symbolication") {
 		args = append([]string{"-disable-symbolication"}, args...)
 	}
 	if launch.Recording == nil || launch.Recording.Blame == 0 {

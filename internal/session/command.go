@@ -9,6 +9,7 @@ func (h Host) Command(ctx context.Context, spec Spec, args []string) (err error)
 	if err != nil {
 		return err
 	}
+	s.brief = true
 	defer s.CloseInto(&err)
 	return s.Attach(ctx, args)
 }

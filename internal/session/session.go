@@ -76,6 +76,8 @@ type Session struct {
 	// takesFiles says that Provide may copy files into the container, and provided holds their paths.
 	takesFiles bool
 	provided   sync.Map
+	// brief says that Close does not wait for the engine to remove the container, which takes a tenth of a short command's time.
+	brief bool
 	// mending is the repair of Home, which runs while the container starts.
 	mending sync.WaitGroup
 
@@ -218,12 +220,13 @@ func (s *Session) start(ctx context.Context, spec engine.ContainerSpec) (err err
 	if s.container, err = s.Host.Engine.Start(ctx, spec); err != nil {
 		return err
 	}
-	end := s.container.Stop
-	if s.takesFiles {
-		// Its volume is in use until it is removed.
-		end = s.container.Close
-	}
-	s.Defer(func() { _ = end() })
+	s.Defer(func() {
+		if s.brief {
+			_ = s.container.Stop()
+		} else {
+			_ = s.container.Close()
+		}
+	})
 	if s.agent, err = connect(s.container); err == nil && s.takesFiles {
 		s.atClose = append(s.atClose, s.checkNothingWritten)
 	}

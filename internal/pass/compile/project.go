@@ -144,6 +144,8 @@ func (b *build) start(ctx context.Context) (err error) {
 // runTool runs a command of the build system, and answers its calls of the compiler.
 func (b *build) runTool(ctx context.Context, command session.Command, probing bool, trace *memo.Trace) (Result, error) {
 	command.Env = append(command.Env, "PATH="+shimDir+":"+images.Path, "CC=cc", "CXX=c++", "PYTHONDONTWRITEBYTECODE=1")
+	// The search for leaks would fail a generator that is built with a sanitizer, since it does not work under the tracer.
+	command.Env = append(command.Env, "ASAN_OPTIONS=detect_leaks=0")
 	for _, name := range llvmVariables {
 		command.Env = append(command.Env, name+"="+images.Prefix)
 	}

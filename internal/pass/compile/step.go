@@ -66,6 +66,9 @@ func (call invocation) fit(r *rules) (string, []option) {
 	}
 	if has(flags, "-shared") && !has(flags, "-c") {
 		flags = r.link(flags, absolute(call.dir, last(flags, "-o")))
+	} else if len(files) == 0 && has(flags, "-o") {
+		// A program of the project's has been compiled with the user's flags too, and needs their run-time libraries.
+		flags = append(flags, slices.DeleteFunc(slices.Clone(r.user), func(o option) bool { return !strings.HasPrefix(o.name, "-fsanitize") })...)
 	}
 	return compiler, flags
 }

@@ -31,7 +31,9 @@ __attribute__((noinline, nodebug)) static void enter(struct Call call, const voi
   move_gate(!active || is_wanted);
   if (is_wanted && *wanted_value)
     tcb_look_for_value(&call, wanted_function, wanted_event, wanted_value);
-  tcb_heap_enter(runs, call.door->original, frame);
+  // A pass of LLVM's has no line of the user's to record.
+  if (*wanted_value || tcb_heap_plugin_base(0))
+    tcb_heap_enter(runs, call.door->original, frame);
 }
 
 // The tail call keeps this function out of backtraces, and leaves the door's own result as it is.
