@@ -213,14 +213,16 @@ func (b *bisection) describe(ctx context.Context, culprit *Culprit) error {
 	}
 	changes := changesIn(r.Events)
 	functions := slices.DeleteFunc(slices.Clone(changes), func(c change) bool { return c.Name == "" })
-	if b.p.Program == images.LLC || len(functions) > 1 {
+	// A function pass may have changed another function than its own.
+	byFiles := b.p.Program == images.LLC || len(changes) == 0
+	if byFiles || len(functions) > 1 {
 		if _, err := b.limited(ctx, culprit.Run-1, beforePath, 0); err != nil {
 			return err
 		}
 	}
 	var name string
 	switch {
-	case b.p.Program == images.LLC:
+	case byFiles:
 		var diff strings.Builder
 		err := Case{Job: b.Job, UI: &ui.UI{Out: &diff, Err: b.UI.Err, Display: b.UI.Display}}.compareFiles(ctx, beforePath, afterPath)
 		culprit.Diff = diff.String()
@@ -252,20 +254,39 @@ func (b *bisection) narrow(ctx context.Context, culprit *Culprit) (name string, 
 	if err := errors.Join(beforeErr, afterErr); err != nil || !ok {
 		return "", err
 	}
-	count, difference, err := firstBad(len(mixer.Functions), culprit.Difference, func(count int) (string, error) {
+	name, err = blameFunction(mixer, culprit.Difference, func(isChanged func(index int) bool) (string, error) {
 		const mixed = programDir + "/mixed.ll"
-		b.step.Status(fmt.Sprintf("with %d of %d functions changed", count, len(mixer.Functions)))
-		if err := b.View().WriteFile(mixed, []byte(mixer.With(count).String()), 0o644); err != nil {
+		b.step.Status("with some functions as they were")
+		if err := b.View().WriteFile(mixed, []byte(mixer.With(isChanged).String()), 0o644); err != nil {
 			return "", err
 		}
 		return b.judge(ctx, mixed)
 	})
-	switch {
-	case errors.As(err, new(buildFailure)):
+	if errors.As(err, new(buildFailure)) {
 		return "", nil
-	case err != nil || count == 0:
+	}
+	return name, err
+}
+
+// blameFunction takes care not to blame a function that only fails because its callers are as they were. whole is the difference
+// that all changes give.
+func blameFunction(mixer ir.Mixer, whole string, try func(isChanged func(index int) bool) (string, error)) (string, error) {
+	count, difference, err := firstBad(len(mixer.Functions), whole, func(count int) (string, error) {
+		return try(func(i int) bool { return i < count })
+	})
+	if err != nil || count == 0 {
 		return "", err
 	}
-	culprit.Difference = difference
-	return mixer.Functions[count-1], nil
+	sameOutput := count < len(mixer.Functions) && difference == whole && strings.HasPrefix(whole, "line ")
+	if first := mixer.Functions[count-1]; sameOutput || mixer.HasSameCalls(first) {
+		return first, nil
+	}
+	// A function is to blame if the program is right with all other changes.
+	const maxTries = 20
+	for suspect := count - 1; suspect < min(len(mixer.Functions), count+maxTries); suspect++ {
+		if difference, err := try(func(i int) bool { return i != suspect }); difference == "" || err != nil {
+			return mixer.Functions[suspect], err
+		}
+	}
+	return "", nil
 }

@@ -33,7 +33,7 @@ func changesIn(events []pass.Event) (changes []change) {
 				var name string
 				if item.Blocks != nil {
 					name = item.Name
-				} else if debugNode.MatchString(item.Line) {
+				} else if debugNode.MatchString(item.Line) || isSameAttributes(item.Line, e) {
 					continue
 				}
 				if byName[name] == nil {
@@ -51,6 +51,11 @@ func changesIn(events []pass.Event) (changes []change) {
 		}
 	}
 	return changes
+}
+
+// isSameAttributes finds the line that the recorder adds for a function's attributes, if those have not changed.
+func isSameAttributes(line string, e pass.Event) bool {
+	return strings.HasPrefix(line, "attributes of ") && strings.Contains(e.Before, line+"\n") && strings.Contains(e.After, line+"\n")
 }
 
 var debugNode = regexp.MustCompile(`^!\d+ = (distinct )?!DI`)

@@ -78,13 +78,14 @@ func (c Case) complete(ctx context.Context, p pass.Prepared, f *Finding) error {
 	return nil
 }
 
-// blame keeps the callers if the line is the one that created the value.
-func (f *Finding) blame(line []discover.Place) {
-	switch {
+// blame takes the lines that changed a value, from the last. It keeps the callers if that is the one that created the value.
+func (f *Finding) blame(lines []discover.Place) {
+	const maxEarlier = 2
+	switch f.Earlier = lines[1:min(len(lines), 1+maxEarlier)]; {
 	case f.Kind == SilentChange:
-		f.Stack, f.verb = line, "first changed"
-	case len(f.Stack) == 0 || f.Stack[0] != line[0]:
-		f.Stack, f.verb = line, "last changed"
+		f.Stack, f.verb = lines[:1], "first changed"
+	case len(f.Stack) == 0 || f.Stack[0] != lines[0]:
+		f.Stack, f.verb = lines[:1], "last changed"
 	}
 }
 
@@ -216,8 +217,13 @@ func (c Case) Debug(ctx context.Context, stop pass.Stop) error {
 	}
 	f.Debug, stop.Function = "", ""
 	c.report(f)
+	// If LLVM used the object, the user's line is the one that erased it.
+	usedByLLVM := f.Kind == UseAfterFree && len(f.Stack) == 0
+	if usedByLLVM {
+		f.Stack = []discover.Place{*f.Freed}
+	}
 	switch {
-	case f.Kind == Crash || f.Kind == UseAfterFree || f.Kind == BadAccess:
+	case !usedByLLVM && (f.Kind == Crash || f.Kind == UseAfterFree || f.Kind == BadAccess):
 		stop.AtCrash = true
 	case len(f.Stack) > 0:
 		if stop.Breaks, err = debugger.ParseBreakpoints([]string{c.Where(f.Stack[0])}); err != nil {

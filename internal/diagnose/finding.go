@@ -39,6 +39,8 @@ type Finding struct {
 	Message string `json:"message,omitempty"`
 	// Stack has the user's own line first, and then its callers. It is empty if the fault showed in LLVM alone.
 	Stack []discover.Place `json:"stack,omitempty"`
+	// Earlier are the lines that changed the same invalid IR before, from the latest.
+	Earlier []discover.Place `json:"earlier,omitempty"`
 	// Freed is where the memory in use was freed. Erased says that it was IR.
 	Freed  *discover.Place `json:"freed,omitempty"`
 	Erased bool            `json:"erased,omitempty"`
@@ -184,6 +186,9 @@ func (f *Finding) text(w wording) string {
 		default:
 			lines = append(lines, "at "+w.Describe(place))
 		}
+	}
+	for _, place := range f.Earlier {
+		lines = append(lines, "before that at "+w.Describe(place))
 	}
 	if f.Debug != "" {
 		lines = append(lines, "to stop there: "+f.Debug)

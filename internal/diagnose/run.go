@@ -66,7 +66,7 @@ func (c Case) show(ctx context.Context, o outcome, show Show, byRun bool, failur
 	changes := changesIn(o.Events)
 	switch {
 	case show.Diff && byRun && len(changes) == 0 && failure == nil:
-		c.UI.Note("the pass changed nothing")
+		c.UI.Note("the pass changed nothing in the functions that it was run on, and no global variable")
 	case show.Diff && byRun:
 		for _, change := range changes {
 			fmt.Fprint(c.UI.Out, change.diff())

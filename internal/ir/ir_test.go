@@ -137,13 +137,13 @@ func TestMixer(t *testing.T) {
 	if !ok || !slices.Equal(mixer.Functions, []string{`@"a b"`}) {
 		t.Fatalf("%v %q", ok, mixer.Functions)
 	}
-	restored := mixer.With(0).String()
+	restored := mixer.With(func(int) bool { return false }).String()
 	for _, part := range []string{"%sum = add i32 %x, 1\n", `@g(i32 %twice) noinline "key"="#1"`, "declare i32 @g"} {
 		if !strings.Contains(restored, part) {
 			t.Errorf("no %q in:\n%s", part, restored)
 		}
 	}
-	if !strings.Contains(mixer.With(1).String(), "sub i32") {
+	if !strings.Contains(mixer.With(func(int) bool { return true }).String(), "sub i32") {
 		t.Error("the change is lost")
 	}
 	if mixer, _ := NewMixer(Parse(sample), Parse(strings.ReplaceAll(sample, "#0", "#5"))); len(mixer.Functions) > 0 {

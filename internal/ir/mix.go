@@ -60,8 +60,8 @@ func (m Module) portable() (items Module) {
 // Mixer makes modules that have some of a pass's changes.
 type Mixer struct {
 	// Functions are the names of those that both modules define, and differently.
-	Functions []string
-	before    map[string]Item
+	Functions   []string
+	before, now map[string]Item
 	// after also has what the pass removed.
 	after Module
 }
@@ -69,7 +69,7 @@ type Mixer struct {
 // NewMixer fails if a function's parameters have changed, since its old callers would then not fit it.
 func NewMixer(before, after Module) (Mixer, bool) {
 	old, now := before.portable(), after.portable().ByName()
-	m := Mixer{before: old.ByName(), after: slices.Clone(after)}
+	m := Mixer{before: old.ByName(), now: now, after: slices.Clone(after)}
 	for _, item := range old {
 		switch other, kept := now[item.Name]; {
 		case !kept && item.Name[0] == '%':
@@ -90,11 +90,30 @@ func parameterCount(f Item) int {
 	return strings.Count(f.Line[strings.Index(f.Line, f.Name):f.endOfParameters()], "%")
 }
 
-// With returns the module in which only the first of the Functions are changed.
-func (m Mixer) With(count int) Module {
+// HasSameCalls reports whether the pass has left alone each line that names a function, and each line in that function that names
+// another of the Functions. Its change then does not go with a change to the others.
+func (m Mixer) HasSameCalls(function string) bool {
+	changed := map[string]bool{}
+	for _, name := range m.Functions {
+		changed[name] = true
+	}
+	calls := func(f Item) (lines []string) {
+		f.Map(func(line string) string {
+			if slices.ContainsFunc(Names(line), func(name string) bool { return name == function || f.Name == function && changed[name] }) {
+				lines = append(lines, line)
+			}
+			return line
+		})
+		return lines
+	}
+	return !slices.ContainsFunc(m.Functions, func(name string) bool { return !slices.Equal(calls(m.before[name]), calls(m.now[name])) })
+}
+
+// With returns the module in which only some of the Functions are changed.
+func (m Mixer) With(isChanged func(index int) bool) Module {
 	restored := map[string]bool{}
-	for _, name := range m.Functions[count:] {
-		restored[name] = true
+	for i, name := range m.Functions {
+		restored[name] = !isChanged(i)
 	}
 	mixed := slices.Clone(m.after)
 	for i, item := range mixed {

@@ -56,7 +56,7 @@ FUNCTION_PASS(late) {
   IRBuilder<> Builder(Product->getParent()->getTerminator());
   Value *Sum = Builder.CreateAdd(Product->getOperand(1), Builder.getInt32(1), "late");
   Product->setOperand(1, Sum); // late: invalid-ir square
-  Builder.CreateXor(F.arg_begin(), Builder.getInt32(7), "harmless");
+  Builder.CreateXor(F.arg_begin(), Builder.getInt32(7), "harmless"), Product->setHasNoSignedWrap(false);
   return true;
 }
 
@@ -223,5 +223,37 @@ LOOP_PASS(bound) { // bound: miscompile total
 FUNCTION_PASS(spin) {
   while (in(F, "pick", Instruction::ICmp))
     first(F, Instruction::ICmp)->setName("again");
+  return true;
+}
+
+// The parameters are rightly swapped in the function and in its call, and neither change works without the other.
+MODULE_PASS(swap) { // swap: miscompile half
+  Function &Less = *M.getFunction("less");
+  first(Less, Instruction::Store)->setOperand(0, Less.arg_begin() + 1);
+  first(Less, Instruction::Store)->getNextNode()->setOperand(0, Less.arg_begin());
+  auto *Call = cast<CallInst>(Less.user_back());
+  Value *Left = Call->getArgOperand(0);
+  Call->setArgOperand(0, Call->getArgOperand(1));
+  Call->setArgOperand(1, Left);
+  return shift(*M.getFunction("half"));
+}
+
+FUNCTION_PASS(loose) {
+  Instruction *Division = in(F, "half", Instruction::SDiv);
+  if (Division)
+    Division->removeFromParent(); // loose: invalid-ir half
+  return Division;
+}
+
+FUNCTION_PASS(touch) {
+  if (Instruction *Load = in(F, "half", Instruction::Load))
+    cast<LoadInst>(Load)->setVolatile(true); // touch: (silent-change) half
+  return false;
+}
+
+// This one is for --diff.
+FUNCTION_PASS(mark) {
+  F.addFnAttr("marked");
+  F.getParent()->global_begin()->setConstant(false);
   return true;
 }

@@ -1,6 +1,7 @@
 #include <stdio.h>
 
 int square(int x) { return x * x; }
+int less(int a, int b) { return a - b; }
 int quarter(int x) { return x / 4; }
 int half(int x) { return x / 2; }
 int eighth(int x) { return x / 8; }
@@ -15,6 +16,6 @@ int total(int n) {
 }
 
 int main(void) {
-  printf("%d %d %d %d %d\n", quarter(8), apply(half, -3), eighth(16), pick(2, 3), total(4));
+  printf("%d %d %d %d %d\n", less(quarter(8), 1), apply(half, -3), eighth(16), pick(2, 3), total(4));
   return 0;
 }

@@ -9,7 +9,7 @@
 
 #include <algorithm>
 
-// What the verifier checks of a value, beyond its shape.
+// What the verifier checks of a value and of its surroundings.
 static unsigned long stateOf(const Value *V) {
   Hash H;
   if (auto *B = dyn_cast<BasicBlock>(V)) {
@@ -26,7 +26,7 @@ static unsigned long stateOf(const Value *V) {
       if (auto *Terminator = dyn_cast<Instruction>(Branch))
         H.Sum += (Hash() << Terminator->getParent()).Sum;
   }
-  return (H << shapeOf(I) << I->getDebugLoc().getAsMDNode()).Sum;
+  return (H << structureOf(I).Sum << I->getDebugLoc().getAsMDNode()).Sum;
 }
 
 // Values whose changes are of interest.
@@ -48,8 +48,8 @@ struct Suspects {
   int Count;
   bool ByShape;
   unsigned long State;
-  // The lines of the first and the last change.
-  const char *First, *Last;
+  // The line of the first change, and those of the latest, from the last.
+  const char *First, *Latest[StackDepth];
 
   void add(const Value *V, unsigned long SerialBefore) {
     const Block *Made = Count < Max ? tcb_heap_made(V) : nullptr;
@@ -73,8 +73,10 @@ struct Suspects {
     for (int I = 0; I < Count; ++I)
       if (All[I].exists())
         ByShape ? H << shapeOf(All[I].V) : H << stateOf(All[I].V) << isBeforeNext(I);
-    if (H.Sum != State && Line)
-      First = First ? First : Line, Last = Line;
+    if (H.Sum != State && Line) {
+      std::copy_backward(Latest, Latest + StackDepth - 1, Latest + StackDepth);
+      First = First ? First : Line, Latest[0] = Line;
+    }
     State = H.Sum;
   }
 };
@@ -161,8 +163,11 @@ static void readLines() {
   sigaction(SIGTRAP, &Action, nullptr);
   call_original(&C);
   UserLines->look();
-  Stack Line = {};
-  tcb_heap_add_frame(&Line, Rehearsed->Named.Last ? Rehearsed->Named.Last : Invalid ? Rehearsed->Changed.Last : Rehearsed->Changed.First);
-  Event("blame").stack("at", Line).number("named", Rehearsed->Named.Last != nullptr);
+  Stack Lines = {};
+  for (const char *Line : Rehearsed->Named.Latest)
+    tcb_heap_add_frame(&Lines, Line);
+  if (!Lines.depth)
+    tcb_heap_add_frame(&Lines, Invalid ? Rehearsed->Changed.Latest[0] : Rehearsed->Changed.First);
+  Event("blame").stack("at", Lines).number("named", Rehearsed->Named.First != nullptr);
   _exit(1);
 }

@@ -1,6 +1,7 @@
 // Loaded into opt, llc or clang, this stands around each run of a pass. It can skip the run, print what it changes, and check what
 // it leaves. record.go defines the request and the report.
 #include "blame.h"
+#include "changes.h"
 #include "crashes.h"
 
 #include "llvm/Config/llvm-config.h"
@@ -18,60 +19,6 @@ static struct {
 static unsigned Runs;
 static bool InPass, FoundSilent;
 static Module *LastModule;
-
-// Prints a unit's functions, and what a run has added to the module.
-class Printer {
-  // Numbering a module takes long, so that is kept until something has no number.
-  static std::unique_ptr<ModuleSlotTracker> &slots() {
-    static auto &Slots = *new std::unique_ptr<ModuleSlotTracker>();
-    return Slots;
-  }
-  const Unit &U;
-  WeakVH LastGlobal, LastFunction;
-  bool HadGlobals, HadFunctions;
-
-  template <typename List> static void printAfter(List &All, bool HadAny, Value *Last, raw_ostream &OS) {
-    if (HadAny && !Last)
-      return;
-    using Element = typename List::value_type;
-    for (auto Next = HadAny ? std::next(cast<Element>(Last)->getIterator()) : All.begin(); Next != All.end(); ++Next) {
-      static_cast<Value &>(*Next).print(OS, *slots());
-      OS << '\n';
-    }
-  }
-
-  std::string printOnce() {
-    std::string Text;
-    raw_string_ostream OS(Text);
-    printAfter(U.M->GlobalList, HadGlobals, LastGlobal, OS);
-    for (Value *F : U.definitions())
-      F->print(OS, *slots());
-    printAfter(U.M->FunctionList, HadFunctions, LastFunction, OS);
-    return OS.str();
-  }
-
-public:
-  Printer(const Unit &U) : U(U), HadGlobals(!U.M->global_empty()), HadFunctions(!U.M->empty()) {
-    if (HadGlobals)
-      LastGlobal = &U.M->GlobalList.back();
-    if (HadFunctions)
-      LastFunction = &U.M->FunctionList.back();
-  }
-
-  std::string print() {
-    std::string Text;
-    if (U.IsModule) {
-      raw_string_ostream OS(Text);
-      U.M->print(OS, nullptr);
-      slots().reset();
-      return OS.str();
-    }
-    if (slots() && (Text = printOnce()).find("<badref>") == std::string::npos && Text.find("#-1") == std::string::npos)
-      return Text;
-    slots().reset(new ModuleSlotTracker(U.M, /*ShouldInitializeAllMetadata=*/false));
-    return printOnce();
-  }
-};
 
 static void reportInvalid(const Objection &O, unsigned Run) {
   const Block *Newest = nullptr;
@@ -94,8 +41,7 @@ static void *skip(const Call &C) { return C.door->has_result ? new (result_of(&C
 
 static void *makeRun(const Call &C, const Unit &U) {
   bool IsIR = U.M && StringRef(C.door->unit_class) != "MachineFunction";
-  std::unique_ptr<Printer> Print(IsIR && (Asked.Print < 0 || Asked.Print == Runs) ? new Printer(U) : nullptr);
-  std::string Before = Print ? Print->print() : "";
+  std::unique_ptr<Change> Printed(IsIR && (Asked.Print < 0 || Asked.Print == Runs) ? new Change(U) : nullptr);
   bool Honest = IsIR && Asked.Honest && !FoundSilent;
   Shapes Old = Honest ? shapesOf(U) : Shapes();
 
@@ -112,9 +58,8 @@ static void *makeRun(const Call &C, const Unit &U) {
   Objection O = IsIR && Asked.Verify ? verify(U) : Objection();
   if (!O.Text.empty())
     reportInvalid(O, Runs);
-  std::string After = Print ? Print->print() : "";
-  if (After != Before)
-    Event("change").number("run", Runs).text("before", Before).text("after", After);
+  if (Printed && Printed->finish())
+    Event("change").number("run", Runs).text("before", Printed->Before).text("after", Printed->After);
   if (!O.Text.empty())
     _exit(1);
   return Returned;

@@ -2,6 +2,7 @@
 #pragma once
 #include "units.h"
 
+#include "llvm/Config/llvm-config.h"
 #include "llvm/IR/Instructions.h"
 #include "llvm/IR/ModuleSlotTracker.h"
 #include "llvm/IR/Verifier.h"
@@ -16,19 +17,42 @@ struct Hash {
   Hash &operator<<(unsigned Number) { return *this << static_cast<unsigned long>(Number); }
 };
 
-// What analyses can see of an instruction, a block or a function. Names, metadata and attributes are not part of it.
+// What the verifier checks of an instruction.
+static Hash structureOf(const Instruction *I) {
+  Hash H;
+  H << I->getType() << I->getParent();
+  for (const Use &Operand : I->operands())
+    H << Operand.get();
+  if (auto *Compare = dyn_cast<CmpInst>(I))
+    H << unsigned(Compare->getPredicate());
+  if (auto *Phi = dyn_cast<PHINode>(I))
+    for (const BasicBlock *From : Phi->blocks())
+      H << From;
+  if (auto *Address = dyn_cast<GetElementPtrInst>(I))
+    H << Address->getSourceElementType();
+  if (auto *Alloca = dyn_cast<AllocaInst>(I))
+    H << Alloca->getAllocatedType();
+  if (auto *Load = dyn_cast<LoadInst>(I))
+    H << unsigned(Load->isVolatile()) << unsigned(Load->getOrdering());
+  if (auto *Store = dyn_cast<StoreInst>(I))
+    H << unsigned(Store->isVolatile()) << unsigned(Store->getOrdering());
+  if (auto *Call = dyn_cast<CallBase>(I))
+    H << Call->getFunctionType() << unsigned(Call->getCallingConv());
+  if (auto *Call = dyn_cast<CallInst>(I))
+    H << unsigned(Call->getTailCallKind());
+#if LLVM_VERSION_MAJOR >= 11
+  if (auto *Shuffle = dyn_cast<ShuffleVectorInst>(I))
+    H << Shuffle->getShuffleMaskForBitcode();
+#endif
+  return H;
+}
+
+// What analyses can see of an instruction, a block or a function. LLVM's own passes change names, metadata, attributes and
+// alignments without reporting that, so those are not part of it.
 static unsigned long shapeOf(const Value *V) {
   Hash H;
-  H << V->getType();
   if (auto *I = dyn_cast<Instruction>(V)) {
-    H << I->getParent() << I->getRawSubclassOptionalData();
-    for (const Use &Operand : I->operands())
-      H << Operand.get();
-    if (auto *Compare = dyn_cast<CmpInst>(I))
-      H << static_cast<unsigned>(Compare->getPredicate());
-    if (auto *Phi = dyn_cast<PHINode>(I))
-      for (const BasicBlock *From : Phi->blocks())
-        H << From;
+    H = structureOf(I) << I->getRawSubclassOptionalData();
   } else if (auto *B = dyn_cast<BasicBlock>(V)) {
     for (const Instruction &I : *B)
       H << &I;
@@ -97,8 +121,24 @@ static void findValues(Objection &O, const Module &M) {
       AddIfNamed(G);
 }
 
+// The verifier crashes on most of these.
+static bool findLooseOperand(const Function &F, Objection &O) {
+  for (const BasicBlock &B : F)
+    for (const Instruction &I : B)
+      for (const Value *Operand : I.operand_values())
+        if (Operand && isa<Instruction>(Operand) && !cast<Instruction>(Operand)->getParent()) {
+          raw_string_ostream(O.Text) << "An operand was never inserted into a block, or has been removed from it!\n" << I << '\n';
+          O.In = &F, O.Values = {Operand, &I};
+          return true;
+        }
+  return false;
+}
+
 static Objection verify(const Unit &U) {
   Objection O;
+  for (const Function *F : U.definitions())
+    if (findLooseOperand(*F, O))
+      return O;
   raw_string_ostream OS(O.Text);
   for (const Function *F : U.definitions())
     if (!O.In && verifyFunction(*F, &OS))

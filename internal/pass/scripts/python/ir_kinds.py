@@ -4,7 +4,7 @@ import re
 
 from common import PREFIX
 
-# In the order of the enum Kind in ir_printer.cpp.
+# In the order of the enum Kind in ir_objects.h.
 KINDS = [
     "llvm::Value",
     "llvm::Type",

@@ -1,18 +1,19 @@
 """One line of IR for each pointer that a debugger shows.
 
 A call into the program for each element of a worklist would be slow. So one call forks a copy of the program,
-which answers over a socket until the program moves on. The other end is serveLines in ir_printer.cpp.
+which answers over a socket until the program moves on. The other end is serveLines in ir_lines.h.
 """
 
-import socket
+import _socket
 import struct
 from collections.abc import Callable
+from contextlib import closing
 
 from ir_kinds import UNREADABLE
 
 NULL = "nullptr"
 TOO_SLOW = "<too slow to print>"
-# The first byte of a reply, as in the enum Outcome in ir_printer.cpp.
+# The first byte of a reply, as in the enum Outcome in ir_lines.h.
 PRINTED, INVALID, TIMED_OUT = range(3)
 MAX_TIMEOUTS = 2
 SOCKET_TIMEOUT_SECONDS = 10
@@ -21,7 +22,7 @@ PAGE_SIZE = 4096
 
 class Lines:
     def __init__(self) -> None:
-        self.connection: socket.socket | None = None
+        self.connection: _socket.socket | None = None
         self.timeouts = 0
 
     def forget(self, *_: object) -> None:
@@ -30,14 +31,15 @@ class Lines:
             self.connection.close()
         self.connection, self.timeouts = None, 0
 
-    def connect(self, fork: Callable[[int], object]) -> socket.socket:
-        with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as listener:
+    def connect(self, fork: Callable[[int], object]) -> _socket.socket:
+        """The module socket would slow each start of the debugger."""
+        with closing(_socket.socket(_socket.AF_UNIX, _socket.SOCK_SEQPACKET)) as listener:
             # Linux chooses a name: a NUL and five hexadecimal digits.
             listener.bind("")
             listener.listen()
             listener.settimeout(SOCKET_TIMEOUT_SECONDS)
             fork(int(listener.getsockname()[1:], 16))
-            connection = listener.accept()[0]
+            connection = _socket.socket(fileno=listener._accept()[0])  # type: ignore[attr-defined]
         connection.settimeout(SOCKET_TIMEOUT_SECONDS)
         return connection
 
@@ -46,7 +48,7 @@ class Lines:
         reply = b""
         try:
             self.connection = self.connection or self.connect(fork)
-            self.connection.send(struct.pack("qQ", kind, address), socket.MSG_NOSIGNAL)
+            self.connection.send(struct.pack("qQ", kind, address), _socket.MSG_NOSIGNAL)
             reply = self.connection.recv(PAGE_SIZE)
         except OSError:
             self.timeouts += 1

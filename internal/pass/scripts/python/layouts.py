@@ -8,8 +8,7 @@ import re
 import struct
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 WORD = 8
 # A larger size means that the container is not constructed yet.
@@ -62,8 +61,7 @@ class Object(Protocol):
 Element = tuple[Object | str | None, Object]
 
 
-@dataclass
-class Contents:
+class Contents(NamedTuple):
     name: str
     size: int
     elements: Callable[[], Iterator[Element]]
