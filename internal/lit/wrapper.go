@@ -1,7 +1,6 @@
 package lit
 
 import (
-	"bufio"
 	"cmp"
 	"errors"
 	"fmt"
@@ -14,6 +13,7 @@ import (
 	"github.com/tcb-dev/tcb/images"
 	"github.com/tcb-dev/tcb/internal/memo"
 	"github.com/tcb-dev/tcb/internal/pass"
+	"github.com/tcb-dev/tcb/internal/session"
 	"github.com/tcb-dev/tcb/internal/ui"
 )
 
@@ -82,28 +82,12 @@ func (w *wrappers) reset(list func() []listed) {
 }
 
 func (w *wrappers) serve(conn io.ReadWriteCloser) {
-	c, err := readCall(bufio.NewReader(conn))
-	if err == nil {
+	fields := session.NewFields(conn)
+	program, _, _ := strings.Cut(fields.Text(), "-")
+	c := call{program: program, test: fields.Text(), pid: fields.Number(), dir: fields.Text(), stdin: fields.Text(), args: fields.List()}
+	if fields.Err == nil {
 		_, _ = io.WriteString(conn, strings.Join(w.answer(c), "\x00")+"\x00")
 	}
-}
-
-func readCall(from *bufio.Reader) (c call, err error) {
-	field := func() string {
-		var text string
-		if err == nil {
-			text, err = from.ReadString(0)
-		}
-		return strings.TrimSuffix(text, "\x00")
-	}
-	c.program, _, _ = strings.Cut(field(), "-")
-	c.test = field()
-	c.pid, _ = strconv.Atoi(field())
-	c.dir, c.stdin = field(), field()
-	for count, _ := strconv.Atoi(field()); count > 0 && err == nil; count-- {
-		c.args = append(c.args, field())
-	}
-	return c, err
 }
 
 func (w *wrappers) answer(c call) []string {

@@ -1,7 +1,6 @@
 package compile
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -62,31 +61,14 @@ type shimServer struct {
 }
 
 func (s *shimServer) serve(conn io.ReadWriteCloser) {
-	call, err := readInvocation(bufio.NewReader(conn))
-	if err != nil {
+	fields := session.NewFields(conn)
+	call := invocation{cxx: strings.Contains(fields.Text(), "++"), dir: fields.Text(), env: fields.List(), args: fields.List()}
+	if fields.Err != nil {
 		return
 	}
 	for _, field := range s.answer(call) {
 		_, _ = io.WriteString(conn, strings.ReplaceAll(field, "\x00", "")+"\x00")
 	}
-}
-
-func readInvocation(from *bufio.Reader) (call invocation, err error) {
-	field := func() string {
-		var text string
-		if err == nil {
-			text, err = from.ReadString(0)
-		}
-		return strings.TrimSuffix(text, "\x00")
-	}
-	list := func() (fields []string) {
-		for count, _ := strconv.Atoi(field()); count > 0 && err == nil; count-- {
-			fields = append(fields, field())
-		}
-		return fields
-	}
-	call = invocation{cxx: strings.Contains(field(), "++"), dir: field(), env: list(), args: list()}
-	return call, err
 }
 
 func (s *shimServer) answer(call invocation) []string {
