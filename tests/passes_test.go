@@ -24,6 +24,7 @@ func TestIsolation(t *testing.T)   { passScripts(t, "isolation", packaged(t, "14
 func TestInputs(t *testing.T)      { passScripts(t, "inputs", packaged(t, "14")) }
 func TestKindsOfPass(t *testing.T) { passScripts(t, "kinds", packaged(t, "14")) }
 func TestDemoLLVM(t *testing.T)    { passScripts(t, "demo", demoLLVM(t)) }
+func TestDumps(t *testing.T)       { passScripts(t, "dumps", packaged(t, "14")) }
 
 // passScripts runs scenarios that start with the examples and the sample passes. Each reports all its failures.
 // $RECENT is a toolchain with no legacy pass manager, and $ELSEWHERE an empty folder outside $WORK and /tmp.

@@ -14,7 +14,7 @@ func symbolizeCommand(u *ui.UI) *cobra.Command {
 		Use:   "symbolize [FILE]",
 		Short: "Resolve the addresses in a stack dump or Android tombstone to functions and source lines",
 		Example: `  tcb symbolize crash.txt --toolchain llvm-9-debug
-  adb logcat -d | tcb symbolize --binary build/`,
+  adb logcat | tcb symbolize --binary build/`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: inProject(func(cmd *cobra.Command, p *project.Project, args []string) error {
 			if len(args) > 0 {
@@ -24,6 +24,6 @@ func symbolizeCommand(u *ui.UI) *cobra.Command {
 		}),
 	}
 	bindSession(cmd, u, &request.SessionFlags)
-	cmd.Flags().StringArrayVar(&request.Binaries, "binary", nil, "`path` of an unstripped program or library, or of a directory that has some; repeatable")
+	cmd.Flags().StringArrayVar(&request.Binaries, "binary", nil, "`path` of an unstripped program or library, or of a directory, an APK or a zip that has some (default: search the project); repeatable")
 	return cmd
 }

@@ -7,12 +7,13 @@ import (
 	"github.com/ianlancetaylor/demangle"
 )
 
-var mangledName = regexp.MustCompile(`\b_Z[\w$]+(?:\.\w+)*`)
+// Rust's older names are C++'s with dots in them and a hash at the end, and its newer ones start with _R.
+var mangledName = regexp.MustCompile(`\b(?:_ZN[\w$.]+17h[0-9a-f]{16}E|_Z[\w$]+|_R[A-Z]\w+)(?:\.\w+)*`)
 
 // Substitutions let a short symbol stand for a name of any length. Demangled names are cut at 2^maxNameBits bytes.
 const maxNameBits = 14
 
-// Demangle demangles every C++ symbol in a text.
+// Demangle demangles every C++ and Rust symbol in a text.
 func Demangle(text string) string {
 	return mangledName.ReplaceAllStringFunc(text, func(name string) string {
 		return demangle.Filter(name, demangle.LLVMStyle, demangle.MaxLength(maxNameBits))

@@ -18,3 +18,15 @@ func TestFold(t *testing.T) {
 		}
 	}
 }
+
+func TestDemangleRust(t *testing.T) {
+	for mangled, want := range map[string]string{
+		"(_RNvCs1234_4game4play+8)": "(game::play+8)",
+		"_ZN4core3ptr35drop_in_place$LT$game..Board$GT$abc17h0123456789abcdefE": "core::ptr::drop_in_place<game::Board>abc",
+		"MY_RESULT _READY": "MY_RESULT _READY",
+	} {
+		if got := Demangle(mangled); got != want {
+			t.Errorf("%s gives %s", mangled, got)
+		}
+	}
+}

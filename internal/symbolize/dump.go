@@ -1,19 +1,17 @@
 package symbolize
 
 import (
+	"cmp"
+	"debug/elf"
 	"fmt"
-	"io"
 	"path"
 	"regexp"
 	"strconv"
 	"strings"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
-// The largest dump, in bytes and in lines.
-const maxDump, maxLines = 64 << 20, 1_000_000
+// maxLines is the most that are resolved at once.
+const maxLines = 1_000_000
 
 // Line is a line of a dump.
 type Line struct {
@@ -29,8 +27,13 @@ type Frame struct {
 	Symbol string
 	// Absolute is the address in the process, InModule that in the file, and InSymbol counts from Symbol.
 	Absolute, InModule, InSymbol *uint64
-	// Exact says that the address is of the instruction that was running, and not a return address.
-	Exact bool
+	// Exact says that the address is no return address. It is of the instruction that was running, which with InCall is a call.
+	Exact, InCall bool
+	// Machine is 0 if the dump does not tell. APKOffset is where an APK has the library, if the Module is the APK itself.
+	Machine   elf.Machine
+	APKOffset uint64
+
+	isNumbered, isFirst bool
 }
 
 const (
@@ -38,14 +41,14 @@ const (
 	buildID = `(?:\s+\(BuildId: (?P<id>[0-9a-f]+)\))?`
 )
 
-// A tombstone's addresses already point into the call instruction.
-var tombstone = form(`#\d+\s+pc\s+(?P<module_hex>[0-9a-f]+)\s+(?P<module>\S+)(?:\s+\(deleted\))?(?:\s+\(offset ` + hex + `\))?` +
+// A tombstone's addresses already point into the call instruction. The Play Console and Crashlytics write them with 0x.
+var tombstone = form(`#(?P<number>\d+)\s+pc\s+(?:0x)?(?P<module_hex>[0-9a-f]+)\s+(?P<module>\S+)(?:\s+\(deleted\))?(?:\s+\(offset (?P<offset>` + hex + `)\))?` +
 	`(?:\s+\((?P<symbol>.+?)\+(?P<symbol_decimal>\d+)\))?(?:.*?\(BuildId: (?P<id>[0-9a-f]+)\))?`)
 
 var forms = []*regexp.Regexp{
 	tombstone,
-	// LLVM's, with a symbolizer that found no line.
-	form(`#\s*\d+\s+(?P<absolute>` + hex + `)\s+(?:in\s+)?(?P<symbol>.*?)\s*\((?P<module>[^()]+)\+(?P<module_hex>` + hex + `)\)` + buildID),
+	// LLVM's, with a symbolizer that found no line, and the sanitizers'.
+	form(`#\s*(?P<number>\d+)\s+(?P<absolute>` + hex + `)\s+(?:in\s+)?(?P<symbol>.*?)\s*\((?P<module>[^()]+)\+(?P<module_hex>` + hex + `)\)` + buildID),
 	// glibc's.
 	form(`(?P<module>[^\s()\[\]]+)\(\+(?P<module_hex>` + hex + `)\)\s*\[(?P<absolute>` + hex + `)\]`),
 	form(`(?P<module>[^\s()\[\]]+)\((?P<symbol>.+?)\s*\+\s*(?P<symbol_hex>` + hex + `|0)\)\s*\[(?P<absolute>` + hex + `)\]`),
@@ -63,25 +66,41 @@ var (
 	cLibrary = regexp.MustCompile(`^lib(c|pthread)[-.]`)
 )
 
-// ReadDump reads a dump as people paste it. A frame may start anywhere in a line.
-func ReadDump(from io.Reader) ([]Line, error) {
-	raw, err := io.ReadAll(io.LimitReader(transform.NewReader(from, unicode.BOMOverride(transform.Nop)), maxDump+1))
-	if err != nil {
-		return nil, err
+var (
+	sanitizerReport = regexp.MustCompile(`Sanitizer|(READ|WRITE) of size \d|: runtime error: `)
+	abiLine         = regexp.MustCompile(`\bABI: '(\w+)'`)
+	abiInPath       = regexp.MustCompile(`(?:/lib/|config\.)(arm64|armeabi|arm|x86_64|x86)(?:[-_]v[78]a)?[/.]`)
+	machines        = map[string]elf.Machine{"arm64": elf.EM_AARCH64, "arm": elf.EM_ARM, "armeabi": elf.EM_ARM, "x86_64": elf.EM_X86_64, "x86": elf.EM_386}
+)
+
+func machineIn(pattern *regexp.Regexp, text string) elf.Machine {
+	if match := pattern.FindStringSubmatch(text); match != nil {
+		return machines[match[1]]
 	}
-	if len(raw) > maxDump {
-		return nil, fmt.Errorf("the dump is larger than the limit of %d MiB; cut it down to the crash", maxDump>>20)
-	}
+	return 0
+}
+
+// parser keeps what a dump's earlier lines say of its frames.
+type parser struct {
+	machine   elf.Machine
+	sanitizer bool
+}
+
+// parse reads whole lines of a dump as people paste it. A frame may start anywhere in a line.
+func (p *parser) parse(dump string) ([]Line, error) {
 	var lines []Line
 	var all []*Frame
-	for text := range strings.Lines(pasted.Replace(colour.ReplaceAllString(string(raw), ""))) {
+	for text := range strings.Lines(pasted.Replace(colour.ReplaceAllString(dump, ""))) {
 		if len(lines) == maxLines {
 			return nil, fmt.Errorf("the dump is longer than the limit of %d lines; cut it down to the crash", maxLines)
 		}
 		line := Line{Text: strings.TrimSuffix(text, "\n")}
-		line.Frame = parseFrame(line.Text)
-		if line.Frame != nil {
+		if line.Frame = parseFrame(line.Text); line.Frame != nil {
+			p.complete(line.Frame)
 			all = append(all, line.Frame)
+		} else {
+			p.machine = cmp.Or(machineIn(abiLine, text), p.machine)
+			p.sanitizer = sanitizerReport.MatchString(text) || p.sanitizer && !strings.Contains(text, "Stack dump")
 		}
 		lines = append(lines, line)
 	}
@@ -91,6 +110,13 @@ func ReadDump(from io.Reader) ([]Line, error) {
 		all[i].Exact = all[i].Exact || inC(1) && !inC(0) && !inC(2)
 	}
 	return lines, nil
+}
+
+// complete adds what a frame's own line does not say. A sanitizer's addresses point into the call instruction too.
+func (p *parser) complete(f *Frame) {
+	f.Machine = cmp.Or(f.Machine, p.machine)
+	f.Exact = f.Exact || p.sanitizer && f.isNumbered
+	f.InCall = f.Exact && !f.isFirst
 }
 
 func parseFrame(text string) *Frame {
@@ -108,6 +134,13 @@ func parseFrame(text string) *Frame {
 			case "module":
 				// A library inside an APK is base.apk!libfoo.so.
 				frame.Module = path.Base(value[strings.LastIndex(value, "!")+1:])
+				frame.Machine = machineIn(abiInPath, value)
+			case "number":
+				frame.isNumbered, frame.isFirst = true, strings.Trim(value, "0") == ""
+			case "offset":
+				if offset := number(value, 16); offset != nil && strings.HasSuffix(frame.Module, ".apk") {
+					frame.APKOffset = *offset
+				}
 			case "id":
 				frame.BuildID = strings.ToLower(value)
 			case "symbol":
@@ -122,7 +155,8 @@ func parseFrame(text string) *Frame {
 				frame.InSymbol = number(value, 10)
 			}
 		}
-		if frame.Absolute != nil || frame.InModule != nil {
+		// A sanitizer writes: READ of size 4 at 0x003000000014.
+		if (frame.Absolute != nil || frame.InModule != nil) && frame.Module != "at" {
 			return frame
 		}
 	}

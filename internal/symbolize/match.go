@@ -17,6 +17,8 @@ const pageSize = 4096
 type table struct {
 	// fixed says that the binary is always loaded at its own addresses.
 	fixed bool
+	// thumb says that a return address may have its low bit set.
+	thumb bool
 	// byName holds the functions that a dump names, under the names that it gives them.
 	byName map[string][]elf.Symbol
 }
@@ -27,7 +29,7 @@ func readTable(file io.ReaderAt, run []*Frame) (t table, err error) {
 	if err != nil {
 		return t, err
 	}
-	t = table{fixed: object.Type == elf.ET_EXEC, byName: map[string][]elf.Symbol{}}
+	t = table{fixed: object.Type == elf.ET_EXEC, thumb: object.Machine == elf.EM_ARM, byName: map[string][]elf.Symbol{}}
 	spellings, lastParts := map[string][]string{}, map[string]bool{}
 	for _, frame := range run {
 		if _, seen := t.byName[frame.Symbol]; seen || frame.Symbol == "" {
@@ -71,6 +73,13 @@ func readTable(file io.ReaderAt, run []*Frame) (t table, err error) {
 
 func lastPart(name string) string { return name[strings.LastIndex(name, ":")+1:] }
 
+func (t table) even(address uint64) uint64 {
+	if t.thumb {
+		return address &^ 1
+	}
+	return address
+}
+
 // base finds where the binary was loaded: from a frame with both addresses, or else as most of the symbols agree.
 func (t table) base(run []*Frame) (uint64, bool) {
 	votes, best := map[uint64]int{}, uint64(0)
@@ -82,7 +91,7 @@ func (t table) base(run []*Frame) (uint64, bool) {
 			return *f.Absolute - *f.InModule, true
 		case f.Absolute != nil && f.InSymbol != nil:
 			for _, symbol := range t.byName[f.Symbol] {
-				if base := *f.Absolute - *f.InSymbol - symbol.Value; base%pageSize == 0 {
+				if base := t.even(*f.Absolute - *f.InSymbol - symbol.Value); base%pageSize == 0 {
 					votes[base]++
 					if votes[base] > votes[best] {
 						best = base
@@ -97,14 +106,14 @@ func (t table) base(run []*Frame) (uint64, bool) {
 // placement is where a dump's frames are in a binary, and whether its symbols confirm that.
 type placement struct {
 	addresses map[*Frame]uint64
-	// agreed counts the frames whose symbol is where the dump has it. objection describes one whose symbol is not.
-	agreed    int
+	// agreed holds the frames whose symbol is where the dump has it. objection describes one whose symbol is not.
+	agreed    map[*Frame]bool
 	objection string
 }
 
 // place computes the placement for the frames of one run of a program.
 func (t table) place(run []*Frame) placement {
-	p := placement{addresses: map[*Frame]uint64{}}
+	p := placement{addresses: map[*Frame]uint64{}, agreed: map[*Frame]bool{}}
 	base, loaded := t.base(run)
 	var absent []string
 	for _, f := range run {
@@ -120,11 +129,11 @@ func (t table) place(run []*Frame) placement {
 		address, placed := p.addresses[f]
 		agrees := false
 		for _, s := range t.byName[f.Symbol] {
-			agrees = agrees || placed && address >= s.Value && (f.InSymbol == nil && address <= s.Value+s.Size || f.InSymbol != nil && address == s.Value+*f.InSymbol)
+			agrees = agrees || placed && address >= s.Value && (f.InSymbol == nil && address <= s.Value+s.Size || f.InSymbol != nil && t.even(address) == t.even(s.Value+*f.InSymbol))
 		}
 		switch {
 		case agrees:
-			p.agreed++
+			p.agreed[f] = true
 		case len(t.byName[f.Symbol]) == 0 || f.InSymbol == nil:
 			// A symbolizer also names what is inlined, or has no ELF symbol.
 			absent = append(absent, f.Symbol)
@@ -132,7 +141,7 @@ func (t table) place(run []*Frame) placement {
 			p.objection = fmt.Sprintf("%s is at another address there", frames.Fold(f.Symbol))
 		}
 	}
-	if p.objection == "" && len(absent) > 2*p.agreed {
+	if p.objection == "" && len(absent) > 2*len(p.agreed) {
 		p.objection = fmt.Sprintf("%s is not at that address there", frames.Fold(absent[0]))
 	}
 	return p
@@ -162,8 +171,3 @@ func runs(lines []Line, module moduleKey) (all [][]*Frame) {
 	}
 	return all
 }
-
-// moduleKey tells a dump's binaries apart.
-type moduleKey struct{ name, buildID string }
-
-func (f *Frame) key() moduleKey { return moduleKey{f.Module, f.BuildID} }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"regexp"
 	"slices"
@@ -19,11 +20,18 @@ import (
 
 // resolver finds the source lines of frames, in a session that can read the binaries.
 type resolver struct {
-	session  *session.Session
-	binaries []binary
+	session *session.Session
+	library *library
+	// said holds the notes that have been given, since a stream may have many crashes.
+	said map[string]bool
 }
 
-func (s resolver) note(format string, args ...any) { s.session.Host.UI.Note(format, args...) }
+func (s resolver) note(format string, args ...any) {
+	if text := fmt.Sprintf(format, args...); !s.said[text] {
+		s.said[text] = true
+		s.session.Host.UI.Note("%s", text)
+	}
+}
 
 // query asks lldb_symbolize.py about the addresses in one binary. The script returns an answer for each address.
 type query struct {
@@ -36,43 +44,47 @@ type lookup struct {
 	query
 	module moduleKey
 	frames []*Frame
-	// proven says that a build id or a symbol shows it to be the dump's binary, and given that the user named it.
-	proven, given bool
+	binary binary
+	// agreed holds the frames whose symbol is where the dump has it.
+	agreed map[*Frame]bool
 }
 
 type address struct {
-	Value uint64 `json:"value"`
-	Exact bool   `json:"exact"`
+	Value  uint64 `json:"value"`
+	Exact  bool   `json:"exact"`
+	InCall bool   `json:"in_call"`
 }
 
 type answer struct {
 	// Places has the innermost inlined function first.
-	Places    []frames.Frame `json:"places"`
-	AfterCall bool           `json:"after_call"`
+	Places []frames.Frame `json:"places"`
+	// AtCall says that a return address follows a call, or that one which should be in a call is.
+	AtCall bool `json:"at_call"`
 }
+
+func (a answer) hasLine() bool { return len(a.Places) > 0 && a.Places[0].File != "" }
 
 // resolve returns the places of those frames whose binary is available and is the build that the dump came from.
 func (s resolver) resolve(ctx context.Context, lines []Line) (map[*Frame][]frames.Frame, error) {
 	files := s.session.Files(ctx)
-	var modules []moduleKey
-	seen := map[moduleKey]bool{}
-	for _, line := range lines {
-		if f := line.Frame; f != nil && !seen[f.key()] {
-			modules, seen[f.key()] = append(modules, f.key()), true
-		}
-	}
 	var queries []lookup
 	var missing []string
-	for _, module := range modules {
+	for _, module := range modulesOf(lines) {
 		var objections []string
-		for _, path := range s.candidates(module) {
-			q, err := prepare(files, path, module, lines)
+		found, err := candidates(s.library.binaries, module)
+		if err != nil {
+			objections = []string{err.Error()}
+		}
+		for _, b := range append(found, s.inToolchain(module)...) {
+			if err := b.unpack(); err != nil {
+				return nil, err
+			}
+			q, err := prepare(files, b, module, lines)
 			if err == nil {
-				q.given = !strings.HasPrefix(path, images.Prefix+"/")
 				queries, objections = append(queries, q), []string{""}
 				break
 			} else if !os.IsNotExist(err) {
-				objections = append(objections, fmt.Sprintf("the dump's %s is another build than %s: %v; its frames are only demangled", module.name, path, err))
+				objections = append(objections, fmt.Sprintf("the dump's %s is another build than %s: %v; its frames are only demangled", module.name, b.shown, err))
 			}
 		}
 		if len(objections) == 0 && len(missing) < 10 && !slices.Contains(missing, module.name) {
@@ -94,10 +106,13 @@ func (s resolver) resolve(ctx context.Context, lines []Line) (map[*Frame][]frame
 	}
 	for i, q := range queries[:min(len(queries), len(answers))] {
 		if s.credible(q, answers[i]) {
+			if !strings.HasPrefix(q.Path, images.Prefix+"/") && !slices.ContainsFunc(answers[i], answer.hasLine) {
+				s.note("%s has no line information for these frames; give the unstripped file, built with -g, with --binary", q.binary.shown)
+			}
 			for j, frame := range q.frames {
 				// A function name without a line adds nothing to a frame that already has a name.
-				if found := answers[i][j].Places; frame.Symbol == "" || len(found) > 0 && found[0].File != "" {
-					places[frame] = found
+				if frame.Symbol == "" || answers[i][j].hasLine() {
+					places[frame] = answers[i][j].Places
 				}
 			}
 		}
@@ -105,41 +120,33 @@ func (s resolver) resolve(ctx context.Context, lines []Line) (map[*Frame][]frame
 	return places, nil
 }
 
-var versionSuffix = regexp.MustCompile(`-\d+$`)
-
-// candidates lists the paths that may be a module, best first.
-func (s resolver) candidates(module moduleKey) (paths []string) {
-	var named []string
-	for _, b := range s.binaries {
-		if module.buildID != "" && b.buildID == module.buildID {
-			paths = append(paths, b.path)
-		} else if b.name == module.name {
-			named = append(named, b.path)
+func modulesOf(lines []Line) (modules []moduleKey) {
+	seen := map[moduleKey]bool{}
+	for _, line := range lines {
+		if f := line.Frame; f != nil && !seen[f.key()] {
+			modules, seen[f.key()] = append(modules, f.key()), true
 		}
 	}
-	// Of copies with one build id, the largest is the unstripped one.
-	paths = append(largestFirst(paths), largestFirst(named)...)
-	if s.session.Image.Manifest.Product != images.LLVM {
-		return paths
-	}
-	return slices.Compact(append(paths, images.Prefix+"/lib/"+module.name, images.Bin+"/"+module.name, images.Bin+"/"+versionSuffix.ReplaceAllString(module.name, "")))
+	return modules
 }
 
-func largestFirst(paths []string) []string {
-	size := func(path string) int {
-		if info, err := os.Stat(path); err == nil {
-			return int(info.Size())
-		}
-		return 0
+var versionSuffix = regexp.MustCompile(`-\d+$`)
+
+// inToolchain lists where the image may have a module.
+func (s resolver) inToolchain(module moduleKey) (found []binary) {
+	if s.session.Image.Manifest.Product != images.LLVM {
+		return nil
 	}
-	slices.SortStableFunc(paths, func(a, b string) int { return size(b) - size(a) })
-	return paths
+	for _, path := range slices.Compact([]string{images.Prefix + "/lib/" + module.name, images.Bin + "/" + module.name, images.Bin + "/" + versionSuffix.ReplaceAllString(module.name, "")}) {
+		found = append(found, binary{path: path, shown: path})
+	}
+	return found
 }
 
 // prepare computes the addresses of a module's frames in a binary. Its error says why the binary is not that module.
-func prepare(files *session.Files, path string, module moduleKey, lines []Line) (lookup, error) {
-	q := lookup{query: query{Path: path, Addresses: []address{}}, module: module, proven: module.buildID != ""}
-	file, err := files.Open(path)
+func prepare(files *session.Files, b binary, module moduleKey, lines []Line) (lookup, error) {
+	q := lookup{query: query{Path: b.path, Addresses: []address{}}, module: module, binary: b, agreed: map[*Frame]bool{}}
+	file, err := files.Open(b.path)
 	if err != nil {
 		return q, err
 	}
@@ -158,37 +165,39 @@ func prepare(files *session.Files, path string, module moduleKey, lines []Line) 
 		if p.objection != "" && module.buildID == "" {
 			return q, errors.New(p.objection)
 		}
-		q.proven = q.proven || p.agreed > 0
+		maps.Copy(q.agreed, p.agreed)
 		for _, frame := range run {
 			if value, ok := p.addresses[frame]; ok {
-				q.frames, q.Addresses = append(q.frames, frame), append(q.Addresses, address{value, frame.Exact})
+				q.frames, q.Addresses = append(q.frames, frame), append(q.Addresses, address{symbols.even(value), frame.Exact, frame.InCall})
 			}
 		}
 	}
 	return q, nil
 }
 
-// credible decides whether a binary that matches only by name is the dump's. In another build, few return addresses would follow a call.
+// credible decides whether a binary that matches only by name is the dump's. In another build, few of the callers' addresses would be at
+// a call. A symbol vouches only for its own frame, since an edit may have moved the others.
 func (s resolver) credible(q lookup, answers []answer) bool {
-	returns, afterCalls := 0, 0
+	callers, atCalls := 0, 0
 	for i, a := range answers {
-		if !q.Addresses[i].Exact {
-			returns++
-			if a.AfterCall {
-				afterCalls++
+		if (!q.Addresses[i].Exact || q.Addresses[i].InCall) && !q.agreed[q.frames[i]] {
+			callers++
+			if a.AtCall {
+				atCalls++
 			}
 		}
 	}
+	// The frame that a signal has interrupted is at no call, and is not always recognised.
 	switch {
-	case q.proven || returns > 0 && 2*afterCalls >= returns:
+	case q.module.buildID != "" || 3*atCalls >= 2*callers && callers+len(q.agreed) > 0:
 		return true
-	case q.given && returns == 0:
-		s.note("nothing in the dump shows whether its %s is the same build as %s", q.module.name, q.Path)
+	case callers > 0:
+		s.note("the dump's %s is another build than %s: its addresses follow no calls there; its frames are only demangled", q.module.name, q.binary.shown)
+	case q.binary.given:
+		s.note("nothing in the dump shows whether its %s is the same build as %s", q.module.name, q.binary.shown)
 		return true
-	case returns == 0:
-		s.note("nothing in the dump shows that its %s is the toolchain's; its frames are only demangled", q.module.name)
 	default:
-		s.note("the dump's %s is another build than %s: its addresses follow no calls there; its frames are only demangled", q.module.name, q.Path)
+		s.note("nothing in the dump shows that its %s is %s; its frames are only demangled, unless you name that with --binary", q.module.name, q.binary.shown)
 	}
 	return false
 }

@@ -5,9 +5,7 @@ import (
 	"context"
 	"embed"
 	"fmt"
-	"io"
 	"os"
-	"slices"
 
 	"github.com/tcb-dev/tcb/internal/frames"
 	"github.com/tcb-dev/tcb/internal/project"
@@ -29,78 +27,117 @@ type Request struct {
 
 // Run prints a dump with its frames resolved. If the user named no binary and no toolchain, a missing engine or
 // toolchain is not an error, since demangling needs neither.
-func Run(ctx context.Context, u *ui.UI, p *project.Project, request Request) error {
+func Run(ctx context.Context, u *ui.UI, p *project.Project, request Request) (err error) {
 	done := u.Wait("look for binaries")
-	binaries, err := findBinaries(p.AbsAll(request.Binaries))
+	binaries, err := openLibrary(p.AbsAll(request.Binaries), p.Root)
 	done()
+	defer binaries.close()
 	if err != nil {
 		return err
 	}
-	lines, err := readInput(ctx, u, p, request.Dump)
-	if err != nil {
-		return err
-	}
-	var places map[*Frame][]frames.Frame
-	if slices.ContainsFunc(lines, func(line Line) bool { return line.Frame != nil }) {
-		places, err = resolveInSession(ctx, u, p, request.SessionFlags, lines, binaries)
-	}
-	if err != nil {
-		if len(binaries) > 0 || request.Toolchain != "" || len(request.Env)+len(request.Mount) > 0 || ctx.Err() != nil {
-			return err
-		}
-		u.Note("the frames are only demangled, since %v", err)
-	}
-	return WriteDump(u.Out, lines, places)
-}
-
-func readInput(ctx context.Context, u *ui.UI, p *project.Project, name string) (lines []Line, err error) {
 	from := u.In
-	if name != "-" {
-		if from, err = os.Open(p.Abs(name)); err != nil {
-			return nil, fmt.Errorf("cannot read the dump: %w", err)
+	if request.Dump != "-" {
+		if from, err = os.Open(p.Abs(request.Dump)); err != nil {
+			return fmt.Errorf("cannot read the dump: %w", err)
 		}
 		defer from.Close()
 	} else if u.InputIsTerminal() {
 		u.Note("paste the dump, and end it with Ctrl-D")
 	}
-	// A read of stdin cannot be interrupted, but a read of this pipe can.
-	read, write := io.Pipe()
-	defer context.AfterFunc(ctx, func() { write.CloseWithError(ctx.Err()) })()
-	go func() {
-		_, err := io.Copy(write, from)
-		write.CloseWithError(err)
-	}()
-	return ReadDump(read)
+	info, err := from.Stat()
+	if err != nil {
+		return fmt.Errorf("cannot read the dump: %w", err)
+	}
+	r := &run{Request: request, ui: u, project: p, resolver: resolver{library: binaries, said: map[string]bool{}}}
+	defer r.closeInto(&err)
+	if err := eachPart(ctx, from, !info.Mode().IsRegular(), func(text string) error { return r.write(ctx, text) }); err != nil {
+		return err
+	}
+	if !r.sawFrame {
+		u.Note("no stack frame was recognised; the manual lists the forms that tcb reads")
+	}
+	return nil
 }
 
-func resolveInSession(ctx context.Context, u *ui.UI, p *project.Project, flags project.SessionFlags, lines []Line, binaries []binary) (_ map[*Frame][]frames.Frame, err error) {
-	request, err := p.Session(flags, u.Display)
-	if err != nil {
-		return nil, err
+// run opens its session when the first frame comes.
+type run struct {
+	Request
+	resolver
+	parser
+	ui       *ui.UI
+	project  *project.Project
+	sawFrame bool
+	// closeStore is nil until the engine is reached.
+	closeStore func()
+}
+
+func (r *run) closeInto(err *error) {
+	if r.session != nil {
+		r.session.CloseInto(err)
 	}
-	s, err := store.Open(ctx, u.Display, store.Options{Cache: request.Toolchain.Cache})
-	if err != nil {
-		return nil, err
+	if r.closeStore != nil {
+		r.closeStore()
 	}
-	defer s.Close()
+}
+
+func (r *run) write(ctx context.Context, text string) error {
+	lines, err := r.parse(text)
+	if err != nil {
+		return err
+	}
+	modules := modulesOf(lines)
+	for _, module := range modules {
+		r.library.search(module)
+	}
+	if len(modules) > 0 && !r.sawFrame {
+		r.sawFrame = true
+		if err := r.open(ctx); err != nil {
+			if len(r.Binaries) > 0 || r.Toolchain != "" || len(r.Env)+len(r.Mount) > 0 || ctx.Err() != nil {
+				return err
+			}
+			r.ui.Note("the frames are only demangled, since %v", err)
+		}
+	}
+	var places map[*Frame][]frames.Frame
+	if len(modules) > 0 && r.session != nil {
+		step := r.ui.Start("symbolize")
+		places, err = r.resolve(ctx, lines)
+		step.Drop()
+	}
+	if err != nil {
+		return err
+	}
+	return WriteDump(r.ui.Out, lines, places)
+}
+
+func (r *run) open(ctx context.Context) error {
+	request, err := r.project.Session(r.SessionFlags, r.ui.Display)
+	if err != nil {
+		return err
+	}
+	s, err := store.Open(ctx, r.ui.Display, store.Options{Cache: request.Toolchain.Cache})
+	if err != nil {
+		return err
+	}
+	r.closeStore = s.Close
 	image, err := request.Toolchain.Choose(ctx, s, project.Needs{AllowLLDB: true})
-	if err != nil && request.Toolchain.Name == "" && len(binaries) > 0 {
+	if err != nil && request.Toolchain.Name == "" && len(r.library.binaries) > 0 {
 		// Any LLDB can read the user's own binaries.
 		image, err = s.AnyDebugger(ctx)
 	}
 	if err != nil {
-		return nil, err
+		return err
 	}
 	spec := request.Spec(image)
 	spec.Scripts = frames.Scripts(scripts)
-	for _, b := range binaries {
-		spec.Reads = append(spec.Reads, session.WithNeighbours(b.path)...)
+	for _, b := range r.library.binaries {
+		if b.member == nil {
+			spec.Reads = append(spec.Reads, session.WithNeighbours(b.path)...)
+		}
 	}
-	open, err := project.Host(s, u).Open(ctx, spec)
-	if err != nil {
-		return nil, err
+	if r.library.unpacked != "" {
+		spec.Reads = append(spec.Reads, r.library.unpacked)
 	}
-	defer open.CloseInto(&err)
-	defer u.Start("symbolize").Drop()
-	return resolver{open, binaries}.resolve(ctx, lines)
+	r.session, err = project.Host(s, r.ui).Open(ctx, spec)
+	return err
 }

@@ -27,14 +27,19 @@ def answer(debugger: Any, query: Query) -> list[Answer]:
     module = target.GetModuleAtIndex(0)
     call = next((pattern for name, pattern in CALLS.items() if (module.GetTriple() or "").startswith(name)), rb"$^")
 
-    @cache
-    def describe(value: int, exact: bool) -> Answer:
+    def follows_call(value: int) -> bool:
         before = target.ReadMemory(module.ResolveFileAddress(max(value - 8, 0)), 8, lldb.SBError()) or b""
-        after_call = not exact and re.search(rb"(?s)(?:" + call + rb")\Z", before) is not None
-        # A return address may be on the line after its call, or past the function's end.
-        return {"places": places(module.ResolveFileAddress(value - after_call)), "after_call": after_call}
+        return re.search(rb"(?s)(?:" + call + rb")\Z", before) is not None
 
-    return [describe(address["value"], address["exact"]) for address in query["addresses"]]
+    @cache
+    def describe(value: int, exact: bool, in_call: bool) -> Answer:
+        after_call = not exact and follows_call(value)
+        # Tombstones and sanitizers take 1 from a return address on x86, and 2 or 4 on Arm.
+        at_call = after_call or (in_call and any(follows_call(value + step) for step in ((1,) if call == X86_CALL else (2, 4))))
+        # A return address may be on the line after its call, or past the function's end.
+        return {"places": places(module.ResolveFileAddress(value - after_call)), "at_call": at_call}
+
+    return [describe(address["value"], address["exact"], address["in_call"]) for address in query["addresses"]]
 
 
 def __lldb_init_module(debugger: Any, _: object) -> None:

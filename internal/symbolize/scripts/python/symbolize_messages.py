@@ -8,6 +8,7 @@ from frame_messages import Frame
 class Address(TypedDict):
     value: int
     exact: bool
+    in_call: bool
 
 
 class Query(TypedDict):
@@ -17,4 +18,4 @@ class Query(TypedDict):
 
 class Answer(TypedDict):
     places: list[Frame]
-    after_call: bool
+    at_call: bool
