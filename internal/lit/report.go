@@ -107,7 +107,7 @@ func (r Report) Print(out io.Writer) {
 	for _, suite := range r.Suites {
 		for _, test := range suite.Tests {
 			if test.Status.Failed() {
-				fmt.Fprintf(out, "--- %s: %s on %s\n%s\n\n", test.Status, test.Name, suite.Toolchain, test.details())
+				fmt.Fprintf(out, "%s on %s: %s\n%s\n\n", test.Name, suite.Toolchain, test.Status, test.details())
 			}
 		}
 	}
