@@ -86,7 +86,7 @@ func splitPasses(program string, major int, args []string, isPass func(flag stri
 	passes, args = takeValues(args, pipelineOptions(program, major)...)
 	byFlags := program == "opt" && len(passes) == 0
 	for _, arg := range args {
-		switch name := optionName(arg); {
+		switch name := pass.OptionName(arg); {
 		case arg == "-" || slices.Contains([]string{"S", "disable-output", "enable-new-pm"}, name):
 		case byFlags && name == "std-link-opts":
 			passes = append(passes, "lto<O2>")

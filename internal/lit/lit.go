@@ -102,7 +102,7 @@ func (r *runner) run(ctx context.Context, toolchain Toolchain) (suite Suite, err
 		return suite, err
 	}
 	image := r.job.Session.Image
-	suite.Toolchain, suite.Image, r.view = image.Manifest.ShortName(), image.Tag, memo.View{Mounts: r.job.Session.Mounts}
+	suite.Toolchain, suite.Image, r.view = image.Manifest.ShortName(), image.Tag, r.job.View()
 	if err := r.prepare(ctx); err != nil {
 		return suite, err
 	}

@@ -9,21 +9,12 @@ import (
 	"github.com/tcb-dev/tcb/internal/pass"
 )
 
-// optionName returns the name of an argument that is an option, with one dash or two.
-func optionName(arg string) string {
-	if !strings.HasPrefix(arg, "-") {
-		return ""
-	}
-	name, _, _ := strings.Cut(strings.TrimLeft(arg, "-"), "=")
-	return name
-}
-
 // takeValues splits off the values of some options, which are written as -NAME=VALUE or -NAME VALUE.
 func takeValues(args []string, names ...string) (values, rest []string) {
 	for i := 0; i < len(args); i++ {
 		_, value, joined := strings.Cut(args[i], "=")
 		switch {
-		case !slices.Contains(names, optionName(args[i])) || !joined && i+1 == len(args):
+		case !slices.Contains(names, pass.OptionName(args[i])) || !joined && i+1 == len(args):
 			rest = append(rest, args[i])
 		case joined:
 			values = append(values, value)
@@ -68,7 +59,7 @@ func selectionOf(program string, major int, args []string) (s selection) {
 		s.named, s.standard = append(s.named, named...), s.standard || standard
 	}
 	for _, arg := range args {
-		if name := optionName(arg); name != "" {
+		if name := pass.OptionName(arg); name != "" {
 			s.flags, s.standard = append(s.flags, name), s.standard || standardFlag.MatchString(name)
 		}
 	}
@@ -80,7 +71,7 @@ func selectionOf(program string, major int, args []string) (s selection) {
 // inputIndex returns the place of the input file among a call's arguments, or -1 if the program reads its standard input.
 func inputIndex(c call, exists func(string) bool) int {
 	for i, arg := range slices.Backward(c.args) {
-		isValue := i > 0 && !strings.Contains(c.args[i-1], "=") && slices.Contains([]string{"o", "load", "load-pass-plugin"}, optionName(c.args[i-1]))
+		isValue := i > 0 && !strings.Contains(c.args[i-1], "=") && slices.Contains([]string{"o", "load", "load-pass-plugin"}, pass.OptionName(c.args[i-1]))
 		if !isValue && !strings.HasPrefix(arg, "-") && exists(c.abs(arg)) {
 			return i
 		}

@@ -114,7 +114,7 @@ func hookOf(plugin discover.Plugin, manager discover.Manager) *discover.Pass {
 
 func (p *planner) chooseManager() discover.Manager {
 	passes, _ := takeValues(p.call.args, "passes")
-	forced := slices.IndexFunc(p.call.args, func(arg string) bool { return optionName(arg) == "enable-new-pm" })
+	forced := slices.IndexFunc(p.call.args, func(arg string) bool { return pass.OptionName(arg) == "enable-new-pm" })
 	hooks := func(manager discover.Manager) bool {
 		return slices.ContainsFunc(p.plugins, func(plugin discover.Plugin) bool {
 			return hookOf(plugin, manager) != nil && (len(p.chosen) == 0 || p.isChosen(plugin))

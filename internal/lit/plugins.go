@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/tcb-dev/tcb/images"
+	"github.com/tcb-dev/tcb/internal/pass"
 	"github.com/tcb-dev/tcb/internal/pass/discover"
 	"github.com/tcb-dev/tcb/internal/session"
 )
@@ -43,14 +44,7 @@ func (l loader) own() []discover.Plugin {
 }
 
 // failure returns why some of the plugins cannot be loaded, or nil.
-func (l loader) failure() (err error) {
-	for _, p := range l.plugins {
-		if p.Failure != "" {
-			err = errors.Join(err, errors.New(p.Failure))
-		}
-	}
-	return err
-}
+func (l loader) failure() error { return pass.Catalogue{Plugins: l.plugins}.LoadFailure() }
 
 // check fails if no test could load the pass. Of a project with several plugins, the others can still be tested.
 func (l loader) check() (notes []string, err error) {

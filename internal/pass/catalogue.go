@@ -117,7 +117,8 @@ func (c Catalogue) failure(counts func(discover.Plugin) bool) (err error) {
 	return err
 }
 
-func anyPlugin(discover.Plugin) bool { return true }
+// LoadFailure is the failure of all the plugins.
+func (c Catalogue) LoadFailure() error { return c.failure(func(discover.Plugin) bool { return true }) }
 
 // listing describes the plugins' named passes, one a line.
 func (c Catalogue) listing(managers ...discover.Manager) string {
@@ -154,7 +155,7 @@ func (c Catalogue) clash() error {
 
 // noSuchPass explains why nothing can be run. names are those that were asked for, if any were.
 func (c Catalogue) noSuchPass(managers []discover.Manager, names []string) error {
-	if err := errors.Join(c.failure(anyPlugin), c.clash()); err != nil {
+	if err := errors.Join(c.LoadFailure(), c.clash()); err != nil {
 		return err
 	}
 	var hooks, parses bool

@@ -103,7 +103,7 @@ func lowering(args []string) (flags, rest []string) {
 	}
 	machine, _ := takeOptions(args, "mtriple", "march", "mcpu", "mattr", "relocation-model", "code-model")
 	for _, arg := range args {
-		if standardPipeline.MatchString(optionName(arg)) {
+		if standardPipeline.MatchString(OptionName(arg)) {
 			machine = append(machine, arg)
 		}
 	}
@@ -127,7 +127,7 @@ func (j *Job) WithInput(ctx context.Context, u *ui.UI, p Prepared, path string) 
 func (p Prepared) Quiet() Prepared {
 	_, p.args = takeOptions(p.args, "o")
 	p.args = slices.DeleteFunc(p.args, func(arg string) bool {
-		return slices.Contains(outputOptions, optionName(arg)) && optionName(arg) != "analyze" || p.Program == images.Clang && strings.HasPrefix(arg, "-o")
+		return slices.Contains(outputOptions, OptionName(arg)) && OptionName(arg) != "analyze" || p.Program == images.Clang && strings.HasPrefix(arg, "-o")
 	})
 	return p
 }

@@ -202,7 +202,7 @@ func (j *Job) plan(ctx context.Context, u *ui.UI) (p Prepared, err error) {
 		}
 		p.Plan, err = MakePlan(j.facts(), catalogue, choice)
 		// An -O3 among the arguments chooses the pipeline for a plugin that only hooks one.
-		level := slices.IndexFunc(j.Args, func(arg string) bool { return standardPipeline.MatchString(optionName(arg)) })
+		level := slices.IndexFunc(j.Args, func(arg string) bool { return standardPipeline.MatchString(OptionName(arg)) })
 		if err == nil && len(pipeline) == 0 && p.Passes[0].Hooked && p.Program == images.Opt && level >= 0 {
 			choice.Passes, p.args = j.Args[level:level+1], slices.Delete(slices.Clone(j.Args), level, level+1)
 			p.Plan, err = MakePlan(j.facts(), catalogue, choice)

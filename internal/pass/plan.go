@@ -131,7 +131,7 @@ func (p *planner) chooseManager() error {
 	case p.BuiltinOnly && p.choose(knowsAll):
 	case p.BuiltinOnly:
 		return p.noSuchPass(managersOf(p.facts), p.unknown(managersOf(p.facts)[0], asked))
-	case p.choose(knowsAll) && p.listing(managersOf(p.facts)...) != "" && p.failure(anyPlugin) == nil:
+	case p.choose(knowsAll) && p.listing(managersOf(p.facts)...) != "" && p.LoadFailure() == nil:
 		return fmt.Errorf("the pipeline %s would never run your pass; add it with --pass, or leave out SOURCE. The plugin has:\n%s",
 			strings.Join(p.Passes, ","), p.listing(managersOf(p.facts)...))
 	default:
@@ -173,7 +173,7 @@ func (p *planner) chooseForClang() error {
 		return can && len(p.passes(m, true)) > 0
 	}
 	if !p.choose(hooked) {
-		return cmp.Or(p.failure(anyPlugin), fmt.Errorf("clang %d would not run this pass: it runs only those that hook its pipeline, with registerPipelineStartEPCallback and its like, or up to clang %d with RegisterStandardPasses; leave out --in clang",
+		return cmp.Or(p.LoadFailure(), fmt.Errorf("clang %d would not run this pass: it runs only those that hook its pipeline, with registerPipelineStartEPCallback and its like, or up to clang %d with RegisterStandardPasses; leave out --in clang",
 			p.facts.Major(), toolchains.LastLegacyClang))
 	}
 	p.pipeline = []element{{name: p.passes(p.manager, true)[0].Name}}

@@ -58,8 +58,8 @@ func (r Request) spec(base session.Spec) session.Spec {
 	return spec
 }
 
-// optionName returns the name of an argument that is an option, in any spelling.
-func optionName(arg string) string {
+// OptionName returns the name of an argument that is an option, in any spelling.
+func OptionName(arg string) string {
 	if !strings.HasPrefix(arg, "-") {
 		return ""
 	}
@@ -70,8 +70,8 @@ func optionName(arg string) string {
 // firstOption returns the first of some options that is among the arguments, or nothing.
 func firstOption(args []string, names ...string) string {
 	for _, arg := range args {
-		if slices.Contains(names, optionName(arg)) {
-			return optionName(arg)
+		if slices.Contains(names, OptionName(arg)) {
+			return OptionName(arg)
 		}
 	}
 	return ""
@@ -81,7 +81,7 @@ func firstOption(args []string, names ...string) string {
 func takeOptions(args []string, names ...string) (taken, rest []string) {
 	for i := 0; i < len(args); i++ {
 		switch {
-		case !slices.Contains(names, optionName(args[i])):
+		case !slices.Contains(names, OptionName(args[i])):
 			rest = append(rest, args[i])
 		case strings.Contains(args[i], "=") || i+1 == len(args):
 			taken = append(taken, args[i])
@@ -107,7 +107,7 @@ func (r *Request) TakePipeline() {
 func (r Request) ReadingFlags() []string {
 	flags, _ := takeOptions(r.Args, "mtriple", "data-layout")
 	for _, arg := range r.Args {
-		if slices.Contains([]string{"opaque-pointers", "disable-verify"}, optionName(arg)) {
+		if slices.Contains([]string{"opaque-pointers", "disable-verify"}, OptionName(arg)) {
 			flags = append(flags, arg)
 		}
 	}

@@ -51,9 +51,9 @@ func (j *Job) Run(ctx context.Context, p Prepared, launch Launch) (r Result, err
 	if err != nil {
 		return r, err
 	}
-	w := watchFor(p.Plan)
-	watcher, err := j.watcher(ctx)
-	if err := errors.Join(err, j.View().WriteFile(watchList, w.list(), 0o644), j.View().WriteFile(watchList+".hits", nil, 0o644)); err != nil {
+	watcher, watcherErr := j.watcher(ctx)
+	outcomes, err := j.startWatch(p.Plan, watchList, len(p.Module.Functions) > 0)
+	if err := errors.Join(watcherErr, err); err != nil {
 		return r, err
 	}
 	command := session.Command{Env: []string{"TCB_WATCH=" + watchList}, Stdout: launch.UI.Out, Stderr: launch.UI.Err}
@@ -73,10 +73,7 @@ func (j *Job) Run(ctx context.Context, p Prepared, launch Launch) (r Result, err
 	if err := j.Session.Call(ctx, command); err != nil && !errors.As(err, &r.Status) {
 		return r, err
 	}
-	hits, _ := j.View().ReadFile(watchList+".hits", nil)
-	for _, pass := range r.Passes {
-		r.Outcomes = append(r.Outcomes, w.outcome(pass, string(hits), len(r.Module.Functions) > 0))
-	}
+	r.Outcomes = outcomes()
 	if launch.Recording != nil {
 		r.Events, err = j.readEvents(p.Plan)
 	}

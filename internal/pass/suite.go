@@ -2,7 +2,6 @@ package pass
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/tcb-dev/tcb/internal/pass/compile"
@@ -43,16 +42,9 @@ func (j *Job) PrepareSuite(ctx context.Context) (s Suite, err error) {
 // Watch returns a plan's command line, changed so that the program records in a file which of the plan's passes it runs.
 // Once the program has ended, outcomes reads that record.
 func (s Suite) Watch(plan Plan, file string) (command []string, outcomes func() []Outcome, err error) {
-	w, view := watchFor(plan), s.job.View()
-	outcomes = func() (all []Outcome) {
-		hits, _ := view.ReadFile(file+".hits", nil)
-		for _, pass := range plan.Passes {
-			all = append(all, w.outcome(pass, string(hits), true))
-		}
-		return all
-	}
+	outcomes, err = s.job.startWatch(plan, file, true)
 	command = slices.Concat([]string{"/usr/bin/env", "TCB_WATCH=" + file, plan.Program}, loadFirst(plan.Program, slices.Clone(plan.Args), s.watcher))
-	return command, outcomes, errors.Join(view.WriteFile(file, w.list(), 0o644), view.WriteFile(file+".hits", nil, 0o644))
+	return command, outcomes, err
 }
 
 // PipelineNames lists the passes that a value of -passes names, and reports whether it holds a standard pipeline such as default<O2>.

@@ -1,6 +1,7 @@
 package pass
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -32,6 +33,20 @@ func watchFor(plan Plan) (w watch) {
 		}
 	}
 	return w
+}
+
+// startWatch writes the file that $TCB_WATCH is to name. Once the program has ended, outcomes judges each of the plan's passes.
+// hasWork says that the input defines a function.
+func (j *Job) startWatch(plan Plan, file string, hasWork bool) (outcomes func() []Outcome, err error) {
+	w, view := watchFor(plan), j.View()
+	outcomes = func() (all []Outcome) {
+		hits, _ := view.ReadFile(file+".hits", nil)
+		for _, pass := range plan.Passes {
+			all = append(all, w.outcome(pass, string(hits), hasWork))
+		}
+		return all
+	}
+	return outcomes, errors.Join(view.WriteFile(file, w.list(), 0o644), view.WriteFile(file+".hits", nil, 0o644))
 }
 
 func (w watch) list() []byte {
